@@ -13,6 +13,18 @@ class MaskError(CasiError, ValueError):
     """The mask does not fit the picture, or leaves nothing to fill from."""
 
 
+class FileError(CasiError, ValueError):
+    """A file is not a photo that casi can read, or cannot be written as asked."""
+
+
+class TooLargeError(FileError):
+    """The picture has more pixels than the limit allows."""
+
+
+class ClusterError(CasiError):
+    """The cluster cannot be reached, or went away."""
+
+
 class OptionError(CasiError, ValueError):
     """An option has a value that casi does not take."""
 
@@ -30,3 +42,22 @@ class MissingExtraError(CasiError, ImportError):
 
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(f'{feature} needs the "{extra}" extra. In the casi folder: pip install ".[{extra}]"')
+        self.feature, self.extra = feature, extra
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), (self.feature, self.extra)
+
+
+# What bad input or a strained machine can cause. Anything else is a bug.
+EXPECTED_ERRORS = (CasiError, OSError, MemoryError)
+
+
+def explain(error: BaseException) -> str:
+    """The cause of an error in one line, for a person to read."""
+    if isinstance(error, CasiError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "There is not enough memory."
+    return f"{type(error).__name__}: {error}"

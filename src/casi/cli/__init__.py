@@ -1,0 +1,41 @@
+"""The `casi` command: one module a command, each deferring its heavy imports."""
+
+from typing import Annotated
+
+import typer
+
+from casi.cli.failures import PlainFailures
+from casi.cli.train import train
+
+app = typer.Typer(
+    name="casi",
+    cls=PlainFailures,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Plain help needs no rich, which takes longer to import than all the rest.
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(train)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"casi {version('casi-inpaint')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Remove objects from photos and repair damage, at full resolution, on an ordinary CPU."""
+
+
+def main() -> None:
+    """Run the command line and exit with its status."""
+    app(prog_name="casi")

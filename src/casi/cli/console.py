@@ -1,0 +1,30 @@
+"""Messages and progress, all on stderr. Import this inside a command: rich is slow to load."""
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+# A file name may hold terminal escapes, line breaks, or bytes that are not text (lone surrogates).
+_UNPRINTABLE = {
+    code: ascii(chr(code))[1:-1] for code in (*range(0x20), *range(0x7F, 0xA0), *range(0xD800, 0xE000))
+}
+
+
+def say(message: str, *, style: str | None = None) -> None:
+    """Print one line. Nothing in it is read as markup or reaches the terminal as a control code."""
+    console.print(message.translate(_UNPRINTABLE), style=style)
+
+
+def progress_bar() -> Progress:
+    """A bar for long work, to use as a context manager. It is drawn only on a terminal."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
