@@ -1,5 +1,8 @@
 """The errors that casi raises on purpose. Each message names the cause, for a person to read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class CasiError(Exception):
     """The base of every error below."""
@@ -46,6 +49,15 @@ class MissingExtraError(CasiError, ImportError):
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return type(self), (self.feature, self.extra)
+
+
+@contextmanager
+def extra_needed(feature: str, extra: str) -> Iterator[None]:
+    """Wrap the imports that an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(feature, extra) from error
 
 
 # What bad input or a strained machine can cause. Anything else is a bug.

@@ -1,0 +1,100 @@
+"""`casi train`."""
+
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from casi.errors import extra_needed
+
+# Where there is no terminal to draw a bar on, a line is printed this often.
+_LINE_SECONDS = 10
+
+
+def train(
+    photos: Annotated[Path, typer.Argument(help="A folder of pictures, subfolders included.")],
+    run: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. A run in it is resumed.")],
+    preset: Annotated[
+        str | None, typer.Option(help="guide (the default), casi, casi-minus, casi-fc or context-encoder.")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="Train for this long. The default is 30.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Train until the run has made this many steps.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seeds the weights, crops and holes.")] = None,
+    start_from: Annotated[
+        Path | None, typer.Option("--from", help="A model file to fine-tune, or the word 'bundled'.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings. Flags override it.")] = None,
+    width: Annotated[int | None, typer.Option(help="The channels of the generator's first layer.")] = None,
+    batch: Annotated[int | None, typer.Option(help="Pictures a step, in each process.")] = None,
+    rate: Annotated[float | None, typer.Option(help="The generator's learning rate.")] = None,
+    pixel_weight: Annotated[float | None, typer.Option(help="The weight of the pixel loss.")] = None,
+    adversarial_weight: Annotated[
+        float | None, typer.Option(help="The weight of the adversarial loss.")
+    ] = None,
+    perceptual_weight: Annotated[
+        float | None, typer.Option(help="The weight of the perceptual loss.")
+    ] = None,
+    feature_weights: Annotated[
+        str | None, typer.Option(help="The perceptual loss's ResNet-18: a hub name or a .safetensors file.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
+) -> None:
+    """Train a model on a folder of pictures, and write it to model.onnx in the run's folder."""
+    from casi.cli.console import console, progress_bar, say
+    from casi.models.files import BUNDLED
+
+    with extra_needed("casi train", "train"):
+        from casi.learning import training
+        from casi.learning.loop import Progress
+        from casi.learning.settings import read_toml
+
+    flags = {
+        "seed": seed,
+        "width": width,
+        "batch": batch,
+        "rate": rate,
+        "pixel_weight": pixel_weight,
+        "adversarial_weight": adversarial_weight,
+        "perceptual_weight": perceptual_weight,
+        "feature_weights": feature_weights,
+    }
+    settings = (read_toml(config) if config else {}) | {k: v for k, v in flags.items() if v is not None}
+    last_line = 0.0
+
+    with progress_bar() as bar:
+        task = bar.add_task("Preparing", total=100)
+
+        def show(progress: Progress) -> None:
+            nonlocal last_line
+            if progress.scores:
+                say(f"Step {progress.step}, held out: {_scores(progress.scores)}")
+                return
+            line = f"Step {progress.step}, loss {progress.losses['loss']:.4f}"
+            bar.update(task, description=line, completed=100 * progress.done)
+            if not console.is_terminal and time.monotonic() - last_line > _LINE_SECONDS:
+                say(f"{line}, {min(progress.done, 1):.0%} done")
+                last_line = time.monotonic()
+
+        trained = training.train(
+            photos,
+            run,
+            preset=preset,
+            settings=settings,
+            minutes=minutes,
+            steps=steps,
+            start_from=BUNDLED if str(start_from) == "bundled" else start_from,
+            on_progress=show,
+            on_message=say,
+        )
+    say(f"Before: {_scores(trained.before)}")
+    say(f"After:  {_scores(trained.after)} (the best weights, from step {trained.best_step})")
+    say(f"Wrote {trained.model}")
+    if as_json:
+        typer.echo(json.dumps(asdict(trained), default=str))
+
+
+def _scores(scores: dict[str, float]) -> str:
+    return f"loss {scores['loss']:.4f}, L1 {scores['l1']:.2f} %, PSNR {scores['psnr']:.2f} dB"

@@ -1,0 +1,42 @@
+"""Sizes and distances of boolean masks, in which True is the hole."""
+
+import cv2
+import numpy as np
+
+from casi.imaging.boxes import Box
+
+
+def as_bytes(mask: np.ndarray) -> np.ndarray:
+    """A boolean mask as OpenCV takes it."""
+    return np.ascontiguousarray(mask).view(np.uint8)
+
+
+def grow(mask: np.ndarray, pixels: int) -> np.ndarray:
+    """Add every pixel that lies within `pixels` of the hole."""
+    grown, box = mask.copy(), Box.around(mask)
+    if box.area and pixels > 0:
+        near = box.padded(pixels).clipped(mask.shape).slices
+        grown[near] = (
+            cv2.distanceTransform(as_bytes(~mask[near]), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) <= pixels
+        )
+    return grown
+
+
+def depths(mask: np.ndarray) -> np.ndarray:
+    """Each pixel's rough distance to the nearest known one. Beyond the frame nothing is known."""
+    return np.minimum(cv2.distanceTransform(as_bytes(mask), cv2.DIST_L2, 3), max(mask.shape))
+
+
+def touched_squares(mask: np.ndarray, side: int) -> np.ndarray:
+    """Whether the square of `side` with its top left corner at each pixel holds any of the hole."""
+    return cv2.dilate(as_bytes(mask), np.ones((side, side), np.uint8), anchor=(0, 0)).view(bool)
+
+
+def reduce_mask(mask: np.ndarray, factor: int) -> np.ndarray:
+    """One pixel for each block of `factor` x `factor`, True if any of the block is."""
+    for _ in range(2):
+        whole = len(mask) // factor * factor
+        blocks = mask[:whole].reshape(-1, factor, mask.shape[1]).any(1)
+        rows = blocks if whole == len(mask) else np.vstack([blocks, mask[whole:].any(0)])
+        mask = cv2.transpose(as_bytes(rows)).view(bool)
+    return mask

@@ -1,0 +1,1 @@
+"""Training: networks, losses, data, the loop and export. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""The three terms of the joint loss (CASI, Eq. 1)."""

@@ -1,0 +1,37 @@
+"""The pixel term (CASI, Eq. 2), and the composite that the other terms judge (Eq. 3)."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from casi.learning.batches import Batch
+from casi.learning.settings import Settings
+
+_GRADIENT_WEIGHT = 0.5
+_DETAIL_WEIGHT = 0.5
+
+
+def _with_ring(hole: Tensor, ring: int) -> Tensor:
+    """The hole and the `ring` known pixels round it, which the paper's generator predicts as well."""
+    if not ring:
+        return hole
+    side = 2 * ring + 1
+    return F.max_pool2d(F.max_pool2d(hole, (side, 1), 1, (ring, 0)), (1, side), 1, (0, ring))
+
+
+def composite(output: Tensor, batch: Batch, ring: int = 0) -> Tensor:
+    """The predicted colours, pasted into their context."""
+    return batch.truth[:, :3].lerp(output[:, :3], _with_ring(batch.hole, ring))
+
+
+def pixel_loss(output: Tensor, batch: Batch, settings: Settings) -> Tensor:
+    """`l2` is the paper's, on [-1, 1]. `l1` counts colour, its gradients, and detail where there is some."""
+    predicted = _with_ring(batch.hole, settings.ring)
+    weight = batch.hole + settings.ring_weight * (predicted - batch.hole)
+    error, area = output - batch.truth, predicted.sum().clamp(min=1)
+    if settings.pixel_loss == "l2":
+        return ((2 * error).square() * weight).mean(1).sum() / area
+    colour, detail = (error * weight).tensor_split([3], dim=1)
+    gradients = colour.diff(dim=2).abs().sum() + colour.diff(dim=3).abs().sum()
+    return (
+        (colour.abs().sum() + _GRADIENT_WEIGHT * gradients) / 3 + _DETAIL_WEIGHT * detail.abs().sum()
+    ) / area

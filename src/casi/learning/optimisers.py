@@ -1,0 +1,74 @@
+"""The generator's optimiser and its schedule."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from casi.learning.settings import Settings
+
+_WARM_UP_STEPS = 100
+_WARM_UP_SHARE = 0.1
+_DECAY_SHARE = 0.4
+# Thinner kernels touch pixels directly, and do better under Adam.
+_LEAST_MATRIX_SIDE = 32
+_LARGEST_GRADIENT = 1.0
+
+
+def _rate_factor(step: int, done: float) -> float:
+    """Warm up, hold, then fall to zero. While the rate holds, a run's budget can change at no cost."""
+    warmth = max((step + 1) / _WARM_UP_STEPS, done / _WARM_UP_SHARE)
+    return min(warmth, 1.0, max(1 - done, 0) / _DECAY_SHARE)
+
+
+def _as_matrix(kernel: Tensor) -> Tensor:
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+
+
+class Optimiser:
+    """`adam` is the papers': a constant rate and nothing more.
+
+    `muon` learns more from each picture: Muon for the inner kernels and Adam for the rest, on a schedule.
+    Its network must be channels-last, so that each kernel is a matrix in the same memory.
+    """
+
+    def __init__(self, network: nn.Module, settings: Settings) -> None:
+        self.network, self.rate, self.muon = network, settings.rate, settings.optimiser == "muon"
+        self.kernels: list[Tensor] = []
+        others: list[Tensor] = []
+        for weights in network.parameters():
+            inner = self.muon and weights.ndim == 4 and min(weights.shape[:2]) >= _LEAST_MATRIX_SIDE
+            (self.kernels if inner else others).append(weights)
+        self.matrices = [_as_matrix(kernel.detach()) for kernel in self.kernels]
+        self.parts: list[torch.optim.Optimizer] = []
+        decay = settings.weight_decay
+        if others:
+            self.parts.append(adam(others, self.rate, settings, 0 if self.muon else decay))
+        if self.matrices:
+            self.parts.append(
+                torch.optim.Muon(self.matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw")
+            )
+
+    def step(self, step: int, done: float) -> None:
+        """Apply the gradients and clear them. `done` is the share of the budget that is spent."""
+        if self.muon:
+            nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
+        for kernel, matrix in zip(self.kernels, self.matrices, strict=True):
+            matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
+        for part in self.parts:
+            for group in part.param_groups:
+                group["lr"] = self.rate * (_rate_factor(step, done) if self.muon else 1)
+            part.step()
+        self.network.zero_grad()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"parts": [part.state_dict() for part in self.parts]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for part, saved in zip(self.parts, state["parts"], strict=True):
+            part.load_state_dict(saved)
+
+
+def adam(weights: list[Tensor], rate: float, settings: Settings, decay: float = 0) -> torch.optim.Optimizer:
+    first, second = settings.betas
+    return torch.optim.AdamW(weights, rate, betas=(float(first), float(second)), weight_decay=decay)

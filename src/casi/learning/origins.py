@@ -1,0 +1,90 @@
+"""Where a run's generator and settings come from: a preset, a model file, or the run's own checkpoint."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from casi.errors import OptionError
+from casi.learning.export import load_model
+from casi.learning.networks import CUSTOM, GENERATORS, needs_of
+from casi.learning.settings import Settings, preset_named
+from casi.models.card import Card, Needs
+
+_FINE_TUNING_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller asked for. Whatever is left out comes from the checkpoint, the model or `guide`."""
+
+    preset: str | None
+    changes: Mapping[str, Any]
+    start_from: Path | None = None
+    generator: nn.Module | None = None
+
+
+def settings_of(card: Card) -> Settings:
+    return Settings().changed(card.settings)
+
+
+def start(request: Request) -> tuple[nn.Module, Card]:
+    """A new run's generator, and a card with its settings and what the generator has learnt from so far."""
+    settings, parent = preset_named(request.preset or "guide"), None
+    generator = request.generator
+    if request.start_from:
+        generator, parent = load_model(request.start_from, generator)
+        settings = settings if request.preset else settings_of(parent)
+        architecture = {"generator": parent.architecture["name"], "width": parent.architecture["width"]}
+        settings = settings.changed(architecture)
+        _refuse_changes(settings, {k: v for k, v in request.changes.items() if k in architecture}, "model")
+        if request.preset or not parent.fine_tuned:
+            settings = replace(settings, rate=settings.rate * _FINE_TUNING_RATE)
+    settings = settings.changed({**request.changes, **({"generator": CUSTOM} if request.generator else {})})
+    torch.manual_seed(settings.seed)
+    generator = generator or _built(settings)
+    needs = needs_of(generator)
+    _check_sizes(settings, needs)
+    card = replace(parent, fine_tuned=True) if parent else Card(_architecture(settings), needs)
+    return generator, replace(card, settings=asdict(settings))
+
+
+def resume(request: Request, card: Card) -> nn.Module:
+    """The module that a checkpoint's weights go into. The request must agree with the run."""
+    settings = settings_of(card)
+    _refuse_changes(settings, request.changes, "run")
+    if request.preset and not (request.generator or card.fine_tuned or "generator" in request.changes):
+        _refuse_changes(settings, {"generator": preset_named(request.preset).generator}, "run")
+    return request.generator or _built(settings)
+
+
+def _architecture(settings: Settings) -> dict[str, Any]:
+    return {"name": settings.generator, "width": settings.width}
+
+
+def _built(settings: Settings) -> nn.Module:
+    if settings.generator == CUSTOM:
+        raise OptionError("This run trains a generator of your own: pass its module to casi.train.")
+    return GENERATORS[settings.generator](settings.width)
+
+
+def _refuse_changes(settings: Settings, changes: Mapping[str, Any], owner: str) -> None:
+    wanted = settings.changed(changes)
+    for name in changes:
+        if (has := getattr(settings, name)) != getattr(wanted, name):
+            raise OptionError(f"The {owner} has {name} {has!r}, which cannot change to {changes[name]!r}.")
+
+
+def _check_sizes(settings: Settings, needs: Needs) -> None:
+    for size in settings.sizes:
+        if needs.centre_square not in (None, size):
+            raise OptionError(
+                f"The {settings.generator} generator takes only the size {needs.centre_square}."
+            )
+        if size % needs.side_multiple:
+            raise OptionError(
+                f"The {settings.generator} generator takes sizes that {needs.side_multiple} divides."
+            )

@@ -1,0 +1,30 @@
+"""The views on which whole-picture measures judge a fill."""
+
+import numpy as np
+
+from casi.imaging.boxes import Box
+from casi.imaging.masks import depths
+from casi.imaging.resampling import resize
+
+_LARGEST_WHOLE = 640
+_VIEW_SIDE = 512
+
+
+def context_box(hole: np.ndarray) -> Box:
+    """The paper's context box: twice the hole's bounding box, slid inside the picture."""
+    tight = Box.around(hole)
+    return tight.resized(2 * tight.shape[0], 2 * tight.shape[1]).slid_into(hole.shape)
+
+
+def views(picture: np.ndarray, hole: np.ndarray) -> list[np.ndarray]:
+    """A small picture whole. Of a larger one, the context box at 512 px and 512 px round the deepest point."""
+    if max(hole.shape) <= _LARGEST_WHOLE:
+        return [picture]
+    box = context_box(hole)
+    scale = _VIEW_SIDE / max(box.shape)
+    row, column = np.unravel_index(depths(hole[box.slices]).argmax(), box.shape)
+    deepest = Box(0, 0, 0, 0).moved(box.top + int(row), box.left + int(column))
+    return [
+        resize(picture[box.slices], tuple(max(1, round(side * scale)) for side in box.shape)),
+        picture[deepest.resized(_VIEW_SIDE, _VIEW_SIDE).slid_into(hole.shape).slices],
+    ]

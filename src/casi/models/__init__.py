@@ -1,0 +1,1 @@
+"""The model file, its card, and running it without torch."""
