@@ -1,0 +1,100 @@
+"""Editing a JPEG's coefficients: blocks that an edit touches are compressed again, and no others."""
+
+import threading
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import jpeglib
+import numpy as np
+
+from casi.files.formats.jpeg_segments import BASELINE, DHT, DQT, EXTENDED, SOS, Segment, frame_of, join, split
+
+_LOCK = threading.Lock()  # jpeglib keeps state in globals.
+_BLOCKS_AT_ONCE = 4096
+_DCT = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2
+_DCT[0] /= np.sqrt(2)
+
+
+def recode(coded: list[Segment], pixels: np.ndarray, edited: np.ndarray, mixing: np.ndarray) -> list[Segment]:
+    """The tables, frame and scan of the edited picture, given those of the original.
+
+    `mixing` has a row for each component: the weight of each of the pixels' channels, then an offset.
+    """
+    frame = frame_of(coded)
+    with _LOCK, jpeglib.version("turbo210"), TemporaryDirectory(prefix="casi-") as folder:
+        scratch = Path(folder, "blocks.jpg")
+        scratch.write_bytes(join(coded))
+        jpeg = jpeglib.read_dct(scratch)
+        planes = [jpeg.Y, jpeg.Cb, jpeg.Cr, jpeg.K][: pixels.shape[2]]
+        for index, plane in enumerate(planes):
+            step = jpeg.samp_factor.max(axis=0) // jpeg.samp_factor[index]
+            table = jpeg.get_component_qt(index).clip(1)
+            _edit_plane(plane, table, step, pixels, edited, mixing[index])
+
+        quantisers = [segment for segment in coded if segment.marker == DQT]
+        header = [*quantisers, Segment(BASELINE if jpeg.qt.max() < 256 else EXTENDED, frame.payload)]
+        identifiers = frame.payload[6::3]
+        if len(planes) == 4:
+            # jpeglib copies a fourth plane from its source file and ignores the edited one.
+            scans = [_lone_scan(plane, identifiers[i : i + 1], scratch) for i, plane in enumerate(planes)]
+            scratch.write_bytes(join(header + [segment for scan in scans for segment in scan]))
+            jpeg = jpeglib.read_dct(scratch)
+        return header + _scan(jpeg, identifiers, scratch, optimise=not _has_stock_tables(coded))
+
+
+def _edit_plane(
+    plane: np.ndarray,
+    table: np.ndarray,
+    step: np.ndarray,
+    pixels: np.ndarray,
+    edited: np.ndarray,
+    mixing: np.ndarray,
+) -> None:
+    """Update one component's blocks in place. One of its samples covers `step` pixels, down and across."""
+    height, width = edited.shape
+    down, across = 8 * step
+    touched = _touched_blocks(edited, down, across)
+    for batch in np.array_split(touched, 1 + len(touched) // _BLOCKS_AT_ONCE):
+        block_rows, block_columns = batch.T
+        # Past the frame, a block repeats the edge. The old padding would repeat what was removed.
+        rows = np.minimum(block_rows[:, None] * down + np.arange(down), height - 1)[:, :, None]
+        columns = np.minimum(block_columns[:, None] * across + np.arange(across), width - 1)[:, None, :]
+        cells = (len(batch), 8, step[0], 8, step[1])
+        new = (pixels[rows, columns] @ mixing[:-1]).reshape(cells).mean(axis=(2, 4)) + mixing[-1] - 128
+        changed = edited[rows, columns].reshape(cells).any(axis=(2, 4))
+        # Known samples come from the old coefficients, untouched by clipping and chroma upsampling.
+        old = _DCT.T @ (plane[block_rows, block_columns] * table.astype(float)) @ _DCT
+        coefficients = _DCT @ np.where(changed, new, old) @ _DCT.T
+        plane[block_rows, block_columns] = np.rint(coefficients / table).clip(-1023, 1023)
+
+
+def _touched_blocks(edited: np.ndarray, down: int, across: int) -> np.ndarray:
+    """The row and column of each block that holds an edited pixel."""
+    lefts = np.arange(0, edited.shape[1], across)
+    touched = np.zeros((-(-len(edited) // down), len(lefts)), bool)
+    for row in np.unique(np.flatnonzero(edited.any(axis=1)) // down):
+        touched[row] = np.logical_or.reduceat(edited[row * down : (row + 1) * down].any(axis=0), lefts)
+    return np.argwhere(touched)
+
+
+def _has_stock_tables(coded: list[Segment]) -> bool:
+    """Whether the Huffman tables are the standard's examples. Doing likewise keeps the file's size."""
+    stock_luminance_lengths = bytes([0, 2, 1, 3, 3, 2, 4, 3, 5, 5, 4, 4, 0, 0, 1, 125])
+    return any(segment.marker == DHT and stock_luminance_lengths in segment.payload for segment in coded)
+
+
+def _lone_scan(plane: np.ndarray, identifier: bytes, scratch: Path) -> list[Segment]:
+    grey = jpeglib.from_dct(plane, qt=np.ones((1, 8, 8), np.uint16))
+    return _scan(grey, identifier, scratch, optimise=False)
+
+
+def _scan(jpeg: jpeglib.DCTJPEG, identifiers: bytes, scratch: Path, *, optimise: bool) -> list[Segment]:
+    """Huffman tables and one scan, under the components' own identifiers, which jpeglib renumbers."""
+    jpeg.write_dct(scratch, flags=["+OPTIMIZE_CODING"] if optimise else [])
+    *before, scan = split(scratch.read_bytes())[0]
+    payload = bytearray(scan.payload)
+    payload[1 : 2 * len(identifiers) : 2] = identifiers
+    return [
+        *(segment for segment in before if segment.marker == DHT),
+        Segment(SOS, bytes(payload), scan.scan),
+    ]

@@ -1,0 +1,73 @@
+"""A JPEG file as a list of segments."""
+
+import re
+import struct
+from dataclasses import dataclass
+from typing import BinaryIO
+
+DHT, EOI, SOS, DQT, COM = 0xC4, 0xD9, 0xDA, 0xDB, 0xFE
+APP0, APP1, APP2, APP12, APP13, APP14 = 0xE0, 0xE1, 0xE2, 0xEC, 0xED, 0xEE
+BASELINE, EXTENDED, PROGRESSIVE = 0xC0, 0xC1, 0xC2
+FRAMES = set(range(0xC0, 0xD0)) - {DHT, 0xC8, 0xCC}
+CAPACITY = 65533
+
+# Not a stuffed zero, a restart, the start of the image, or padding.
+_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
+
+
+@dataclass(frozen=True)
+class Segment:
+    marker: int
+    payload: bytes
+    scan: bytes = b""  # the coded blocks that follow a scan's header
+
+    @property
+    def is_metadata(self) -> bool:
+        return self.marker >= APP0
+
+
+def split(data: bytes) -> tuple[list[Segment], bytes]:
+    """The first picture's segments, and whatever follows its end. Raises EOFError if it has no end."""
+    segments = []
+    at = _next_marker(data, 2)
+    while (marker := data[at + 1]) != EOI:
+        end = at + 2 + max(2, int.from_bytes(data[at + 2 : at + 4]))
+        following = _next_marker(data, end)
+        segments.append(Segment(marker, data[at + 4 : end], data[end:following] if marker == SOS else b""))
+        at = following
+    return segments, data[at + 2 :]
+
+
+def _next_marker(data: bytes, at: int) -> int:
+    if not (match := _MARKER.search(data, at)):
+        raise EOFError
+    return match.start()
+
+
+def join(segments: list[Segment]) -> bytes:
+    parts = [b"\xff\xd8"]
+    for segment in segments:
+        parts += [struct.pack(">BBH", 0xFF, segment.marker, len(segment.payload) + 2), segment.payload]
+        parts.append(segment.scan)
+    return b"".join([*parts, b"\xff\xd9"])
+
+
+def frame_of(segments: list[Segment]) -> Segment:
+    return next(segment for segment in segments if segment.marker in FRAMES)
+
+
+def read_frame(stream: BinaryIO) -> Segment:
+    """The frame's header, without reading the rest of the file."""
+    at = 2
+    while True:
+        stream.seek(at)
+        window = stream.read(CAPACITY)
+        found = _next_marker(window, 0)
+        marker, length = window[found + 1], int.from_bytes(window[found + 2 : found + 4])
+        if marker in FRAMES:
+            return Segment(marker, window[found + 4 : found + 2 + length])
+        at += found + 2 + length
+
+
+def pieces(data: bytes, size: int) -> list[bytes]:
+    return [data[at : at + size] for at in range(0, len(data), size)]

@@ -1,0 +1,148 @@
+"""TIFF. A new file is built from the original's own fields, so nothing stale is left inside it."""
+
+from dataclasses import replace
+from typing import BinaryIO
+
+import numpy as np
+
+from casi.files import formats
+from casi.files.formats import tiff_samples, tiff_strips
+from casi.files.formats.tiff_samples import CHANNELS, EXTRA_SAMPLES, PHOTOMETRIC
+from casi.files.formats.tiff_strips import BITS, COMPRESSION, PREDICTOR, SAMPLE_FORMAT, write_tiff
+from casi.files.metadata import exif, ifd, photoshop, xmp
+from casi.files.metadata.previews import blank_jpegs
+from casi.files.photo import Metadata, Photo
+from casi.files.source import RAW, Source
+
+_SUBFILE_TYPE, _WIDTH, _HEIGHT, _PLANAR, _SUBFILES = 254, 256, 257, 284, 330
+_X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
+_TILE_OFFSETS, _TILE_LENGTHS = 324, 325
+_IPTC, _PHOTOSHOP, _ICC, _DNG_VERSION = 33723, 34377, 34675, 50706
+_PREVIEW_OR_MASK = 0b101
+_RAW_PHOTOMETRICS = (32803, 34892)
+
+# Fields that describe how the old file laid out and compressed its samples.
+_LAYOUT = {266, 273, 278, 279, 288, 289, 292, 293, 317, 322, 323, 324, 325, 347, *range(512, 522)}
+_YCBCR_FIELDS = {529, 530, 531, 532}
+_DROPPED = {
+    37724: "Photoshop layers",
+    50784: "layers",
+    50740: "vendor data",
+    52545: "Content Credentials",
+}
+
+
+def read(source: Source) -> Photo:
+    with source.open() as stream:
+        reader = ifd.Reader(stream, unread=_DROPPED)
+        directory, *others = reader.chain()
+        _check_structure(source, reader, directory, others)
+        tiff_samples.check_kind(source, directory)
+        stored, coding = tiff_samples.unpack(tiff_samples.decode(stream, directory), directory)
+
+    dropped = {"TIFF thumbnails"} if others or _SUBFILES in directory.fields else set()
+    dropped |= {name for tag, name in _DROPPED.items() if tag in directory.fields}
+    kept = directory.only(set(directory.fields) - _LAYOUT - set(_DROPPED) - {_SUBFILES})
+    _scrub(kept, dropped)
+    _choose_layout(kept, directory)
+    metadata = _gather(kept)
+    if directory.number(CHANNELS, 1) > stored.shape[2]:
+        metadata = replace(metadata, immovable=metadata.immovable | {"extra channels"})
+    big = reader.big
+
+    def rewrite(pixels: np.ndarray, edited: np.ndarray, out: BinaryIO) -> None:
+        write_tiff(coding.updated(pixels, edited), kept, out, big=big)
+
+    cmyk = directory.number(PHOTOMETRIC) == tiff_samples.CMYK
+    return Photo(stored, formats.TIFF, metadata, rewrite, frozenset(dropped), exif.orientation_of(kept), cmyk)
+
+
+def write(photo: Photo, out: BinaryIO) -> None:
+    metadata, (height, width, channels) = photo.metadata, photo.stored.shape
+    chain = exif.directories(metadata.exif)
+    directory = chain[0].only(exif.DESCRIPTIVE) if chain else ifd.Directory("<")
+    colours = tiff_samples.CMYK if photo.cmyk else tiff_samples.GREY if channels < 3 else tiff_samples.RGB
+    directory.set(_WIDTH, ifd.LONG, [width])
+    directory.set(_HEIGHT, ifd.LONG, [height])
+    directory.set(BITS, ifd.SHORT, [8 * photo.stored.itemsize] * channels)
+    shorts = {
+        CHANNELS: channels,
+        PHOTOMETRIC: colours,
+        _PLANAR: 1,
+        COMPRESSION: tiff_strips.DEFLATE,
+        PREDICTOR: 2,
+    }
+    if photo.has_alpha:
+        shorts[EXTRA_SAMPLES] = tiff_samples.STRAIGHT
+    if metadata.dpi:
+        shorts[_RESOLUTION_UNIT] = 2
+        for tag, dpi in zip((_X_RESOLUTION, _Y_RESOLUTION), metadata.dpi, strict=True):
+            directory.set(tag, ifd.RATIONAL, [min(round(dpi * 100), 2**32 - 1), 100])
+    for tag, value in shorts.items():
+        directory.set(tag, ifd.SHORT, [value])
+    for tag, block in ((_ICC, metadata.icc), (exif.XMP, metadata.xmp), (_IPTC, metadata.iptc)):
+        if block:
+            directory.fields[tag] = ifd.Field(ifd.BYTE if tag == exif.XMP else ifd.UNDEFINED, block)
+    write_tiff(photo.stored, directory, out)
+
+
+def _check_structure(
+    source: Source, reader: ifd.Reader, first: ifd.Directory, others: list[ifd.Directory]
+) -> None:
+    subfiles = [reader.directory(at) for at in first.numbers(_SUBFILES) if 0 < at < reader.size]
+    mosaic = any(found.number(PHOTOMETRIC) in _RAW_PHOTOMETRICS for found in (first, *subfiles))
+    if mosaic or _DNG_VERSION in first.fields:
+        raise source.refusal(RAW)
+    source.check_size(first.number(_WIDTH), first.number(_HEIGHT))
+    pages = [found for found in others if not found.number(_SUBFILE_TYPE) & _PREVIEW_OR_MASK]
+    if pages:
+        raise source.several_pages(1 + len(pages))
+    offsets = first.numbers(exif.STRIP_OFFSETS) or first.numbers(_TILE_OFFSETS)
+    lengths = first.numbers(exif.STRIP_LENGTHS) or first.numbers(_TILE_LENGTHS)
+    ends = [at + length for at, length in zip(offsets, lengths, strict=False)]
+    if first.overruns or not offsets or max(first.next, *ends, 0) > reader.size:
+        raise EOFError
+
+
+def _scrub(directory: ifd.Directory, dropped: set[str]) -> None:
+    for tag, field in directory.fields.items():
+        if tag == exif.XMP:
+            directory.fields[tag] = ifd.Field(ifd.BYTE, xmp.scrub(field.data, dropped))
+        elif tag == _PHOTOSHOP:
+            directory.fields[tag] = ifd.Field(ifd.BYTE, photoshop.scrub(field.data, dropped))
+        elif tag != _ICC:
+            name = "maker-note preview" if tag == ifd.MAKER_NOTE else "embedded picture"
+            directory.fields[tag] = replace(field, data=blank_jpegs(field.data, name, dropped))
+    directory.fields = {tag: field for tag, field in directory.fields.items() if field.data}
+    for child in directory.children.values():
+        _scrub(child, dropped)
+
+
+def _choose_layout(new: ifd.Directory, old: ifd.Directory) -> None:
+    """Keep the compression, unless it is lossy or rare: those become Deflate."""
+    compression, predictor = old.number(COMPRESSION, tiff_strips.UNCOMPRESSED), old.number(PREDICTOR, 1)
+    if compression not in tiff_strips.COMPRESSIONS:
+        compression, predictor = tiff_strips.DEFLATE, 2
+    new.set(COMPRESSION, ifd.SHORT, [compression])
+    if predictor > 1 and compression in (tiff_strips.LZW, tiff_strips.DEFLATE) and old.number(BITS) >= 8:
+        new.set(PREDICTOR, ifd.SHORT, [3 if old.number(SAMPLE_FORMAT) == tiff_strips.FLOAT else 2])
+    if _PLANAR in new.fields:
+        new.set(_PLANAR, ifd.SHORT, [1])
+    if old.number(PHOTOMETRIC) == tiff_samples.YCBCR:
+        new.set(PHOTOMETRIC, ifd.SHORT, [tiff_samples.RGB])
+        new.fields = {tag: field for tag, field in new.fields.items() if tag not in _YCBCR_FIELDS}
+
+
+def _gather(directory: ifd.Directory) -> Metadata:
+    scale = {2: 1.0, 3: 2.54}.get(directory.number(_RESOLUTION_UNIT, 2), 0)
+    ratios = directory.numbers(_X_RESOLUTION)[:1] + directory.numbers(_Y_RESOLUTION)[:1]
+    dpi = [scale * ratio[0] / ratio[1] for ratio in ratios if isinstance(ratio, list) and ratio[1]]
+    resources = directory.data(_PHOTOSHOP)
+    return Metadata(
+        icc=directory.data(_ICC),
+        exif=exif.from_directory(directory),
+        xmp=directory.data(exif.XMP),
+        iptc=directory.data(_IPTC) or photoshop.iptc(resources),
+        dpi=(dpi[0], dpi[1]) if len(dpi) == 2 and min(dpi) > 0 else None,
+        immovable=photoshop.immovable(resources),
+    )

@@ -1,0 +1,83 @@
+"""WebP. libvips codes the pixels; the container is built here, so that EXIF is not rewritten."""
+
+import struct
+from typing import BinaryIO
+
+import numpy as np
+
+from casi.files import formats, vips
+from casi.files.metadata import exif, xmp
+from casi.files.photo import Metadata, Photo
+from casi.files.source import ANIMATION, Source
+
+_QUALITY = 98
+_PICTURE = (b"ALPH", b"VP8 ", b"VP8L")
+_FLAGS = {b"ICCP": 0x20, b"ALPH": 0x10, b"EXIF": 0x08, b"XMP ": 0x04}
+
+
+def read(source: Source) -> Photo:
+    data = source.read()
+    chunks = _split(data)
+    if b"ANIM" in chunks:
+        raise source.refusal(ANIMATION)
+    image = vips.load("webp", data)
+    source.check_size(image.width, image.height)
+    dropped = {"private WebP chunks"} if set(chunks) - {b"VP8X", *_PICTURE, *_FLAGS} else set()
+    if data[8 + int.from_bytes(data[4:8], "little") :].strip(b"\0"):
+        dropped.add("appended data")
+    metadata = Metadata(
+        icc=chunks.get(b"ICCP", b""),
+        exif=exif.scrub(chunks.get(b"EXIF", b""), dropped),
+        xmp=xmp.scrub(chunks.get(b"XMP ", b""), dropped),
+    )
+    lossless = b"VP8L" in chunks
+
+    def rewrite(pixels: np.ndarray, edited: np.ndarray, out: BinaryIO) -> None:
+        out.write(_encode(pixels, metadata, lossless))
+
+    orientation = exif.orientation(metadata.exif)
+    return Photo(
+        vips.decode(image),
+        formats.WEBP,
+        metadata,
+        rewrite,
+        frozenset(dropped),
+        orientation,
+        lossless=lossless,
+    )
+
+
+def write(photo: Photo, out: BinaryIO) -> None:
+    out.write(_encode(photo.stored, photo.metadata, photo.lossless))
+
+
+def _split(data: bytes) -> dict[bytes, bytes]:
+    end = 8 + int.from_bytes(data[4:8], "little")
+    if end > len(data):
+        raise EOFError
+    chunks, at = {}, 12
+    while at + 8 <= end:
+        kind, length = struct.unpack_from("<4sI", data, at)
+        chunks[kind] = data[at + 8 : at + 8 + length]
+        at += 8 + length + length % 2
+    return chunks
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack("<4sI", kind, len(data)) + data + bytes(len(data) % 2)
+
+
+def _encode(pixels: np.ndarray, metadata: Metadata, lossless: bool) -> bytes:
+    # `exact` keeps the colours under transparent pixels.
+    options = {"lossless": True, "exact": True} if lossless else {"Q": _QUALITY, "smart_subsample": True}
+    encoded = _split(vips.wrap(pixels).webpsave_buffer(keep="none", **options))
+    picture = {kind: encoded[kind] for kind in _PICTURE if kind in encoded}
+    every = {b"ICCP": metadata.icc, **picture, b"EXIF": metadata.exif, b"XMP ": metadata.xmp}
+    chunks = {kind: data for kind, data in every.items() if data}
+    if len(chunks) > 1:
+        flags = sum(_FLAGS.get(kind, 0) for kind in chunks)
+        if lossless:
+            flags |= picture[b"VP8L"][4] & _FLAGS[b"ALPH"]  # The stream's own alpha bit has the same place.
+        size = b"".join((side - 1).to_bytes(3, "little") for side in pixels.shape[1::-1])
+        chunks = {b"VP8X": struct.pack("<I", flags) + size, **chunks}
+    return _chunk(b"RIFF", b"WEBP" + b"".join(_chunk(kind, data) for kind, data in chunks.items()))

@@ -1,0 +1,102 @@
+"""EXIF blocks. They are patched in place, because rebuilding one breaks the offsets in maker notes."""
+
+import io
+
+from casi.files.metadata import ifd, xmp
+from casi.files.metadata.previews import blank_jpegs
+
+PREFIX = b"Exif\0\0"
+ORIENTATION = 274
+XMP = 700
+JPEG_CAPACITY = 65533 - len(PREFIX)
+
+# The fields of a first directory that describe the photo, and not how its pixels are stored.
+DESCRIPTIVE = {269, 270, 271, 272, 282, 283, 296, 305, 306, 315, 316, 18246, 18249, 33432}
+DESCRIPTIVE |= set(range(40091, 40096))
+
+STRIP_OFFSETS, STRIP_LENGTHS = 273, 279
+
+
+def directories(block: bytes) -> list[ifd.Directory]:
+    """The block's main directory, then its thumbnail's. Empty if it is unreadable."""
+    if block[:4] not in (b"II*\0", b"MM\0*"):
+        return []
+    try:
+        return ifd.Reader(io.BytesIO(block)).chain()
+    except EOFError:
+        return []
+
+
+def scrub(block: bytes, dropped: set[str]) -> bytes:
+    """Unlink and blank the thumbnail, and blank any other preview. The result has no `PREFIX`."""
+    block = block.removeprefix(PREFIX)
+    clean = bytearray(block)
+
+    def blank(at: int, count: int) -> None:
+        clean[at : at + count] = bytes(len(clean[at : at + count]))
+
+    chain = directories(block)
+    for thumbnail in chain[1:]:
+        # A JPEG thumbnail is found below, by its content: editors leave stale offsets to it.
+        for at, count in zip(
+            thumbnail.numbers(STRIP_OFFSETS), thumbnail.numbers(STRIP_LENGTHS), strict=False
+        ):
+            blank(at, count)
+        dropped.add("EXIF thumbnail")
+    if chain:
+        blank(chain[0].next_at, 4)
+        if packet := chain[0].fields.get(XMP):
+            size = len(packet.data)
+            clean[packet.at : packet.at + size] = xmp.scrub(packet.data, dropped).ljust(size)[:size]
+        if note := chain[0].maker_note:
+            span = slice(note.at, note.at + len(note.data))
+            clean[span] = blank_jpegs(bytes(clean[span]), "maker-note preview", dropped)
+    return blank_jpegs(bytes(clean), "EXIF thumbnail", dropped)
+
+
+def orientation_of(directory: ifd.Directory) -> int:
+    value = directory.number(ORIENTATION)
+    return value if 1 <= value <= 8 else 1
+
+
+def orientation(block: bytes) -> int:
+    chain = directories(block)
+    return orientation_of(chain[0]) if chain else 1
+
+
+def made_upright(block: bytes) -> bytes:
+    """The block for pixels that need no turning."""
+    chain = directories(block)
+    if not chain or orientation_of(chain[0]) == 1:
+        return block
+    old = chain[0].fields[ORIENTATION]
+    chain[0].set(ORIENTATION, old.type, [1])
+    new = chain[0].data(ORIENTATION)
+    return block[: old.at] + new + block[old.at + len(new) :]
+
+
+def from_directory(directory: ifd.Directory) -> bytes:
+    """A block with the descriptive fields of a TIFF's directory."""
+    kept = directory.only(DESCRIPTIVE)
+    if not kept.fields and not kept.children:
+        return b""
+    note = kept.maker_note
+    out = io.BytesIO()
+    fits = note and note.at + len(note.data) < JPEG_CAPACITY // 2
+    ifd.Writer(out, kept.order, pinned=note if fits else None).finish(kept)
+    return out.getvalue()
+
+
+def fitted_to_jpeg(block: bytes, dropped: set[str]) -> bytes:
+    """The block, less its maker note if one JPEG segment cannot hold it all."""
+    if len(block) <= JPEG_CAPACITY:
+        return block
+    chain = directories(block)
+    if chain and chain[0].maker_note:
+        del chain[0].children[ifd.EXIF_DIRECTORY].fields[ifd.MAKER_NOTE]
+        dropped.add("maker note")
+    smaller = from_directory(chain[0]) if chain else block
+    if len(smaller) <= JPEG_CAPACITY:
+        return smaller
+    dropped.add("EXIF")
+    return b""

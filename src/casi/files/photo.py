@@ -1,0 +1,56 @@
+"""A photo in memory, with all that is needed to write it back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from casi.files.formats import Format
+from casi.files.orientation import upright
+
+INCHES_IN_METRE = 1 / 0.0254
+
+# Writes a photo in its own format, from its pixels and the mask of its edits, both in stored order.
+Rewrite = Callable[[np.ndarray, np.ndarray, BinaryIO], None]
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What can move from one format to another. Previews are already gone from it."""
+
+    icc: bytes = b""
+    exif: bytes = b""  # from the TIFF header on
+    xmp: bytes = b""
+    iptc: bytes = b""
+    dpi: tuple[float, float] | None = None
+    cicp: tuple[int, int] | None = None  # primaries and transfer curve, as numbered by ITU-T H.273
+    immovable: frozenset[str] = frozenset()  # names of what only the photo's own format can hold
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """A decoded photo. Edit `pixels` in place, any number of times, then hand it to `write_photo`."""
+
+    stored: np.ndarray  # `pixels`, before the orientation is applied
+    format: Format
+    metadata: Metadata
+    rewrite: Rewrite
+    dropped: frozenset[str] = frozenset()  # names of what no output gets, as it could show what was removed
+    orientation: int = 1
+    cmyk: bool = False
+    lossless: bool = True
+    path: Path | None = None
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """Height x width x channels as a viewer shows it; uint8, uint16 or float; writable.
+
+        The channels are grey, RGB or CMYK (0 is no ink), then straight alpha if there is any.
+        """
+        return upright(self.stored, self.orientation)
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.stored.shape[2] in ((5,) if self.cmyk else (2, 4))

@@ -1,0 +1,83 @@
+"""Reading a photo of any format, chosen by its content and not by its name."""
+
+import re
+import struct
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import pyvips
+
+from casi.errors import CasiError
+from casi.files import formats
+from casi.files.photo import Photo
+from casi.files.source import CUT_OFF, MAX_PIXELS, RAW, Readable, Source
+
+_REFUSED = {
+    rb"II\*\0.{4}CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|FOVb|\0MRM|II.{4}HEAPCCDR|.{4}ftypcrx ": RAW,
+    rb"GIF8": "is a GIF, a format for animations. Export the frame that you want as a PNG.",
+    rb"8BPS": "is a Photoshop document. Export it as a TIFF.",
+    rb"\Z": "is empty.",
+}
+_SIGNATURES = {
+    rb"\xff\xd8\xff": formats.JPEG,
+    rb"\x89PNG\r\n\x1a\n": formats.PNG,
+    rb"II[*+]\0|MM\0[*+]": formats.TIFF,
+    rb"RIFF.{4}WEBP": formats.WEBP,
+    rb".{4}ftyp(.{4}){0,8}avi[fs]": formats.AVIF,
+    rb".{4}ftyp(.{4}){0,8}(hei[cxms]|hev[cx]|m[is]f1)": formats.HEIC,
+    rb"BM.{12}[\x0c-\x7c]\0\0\0": formats.BMP,
+}
+# What decoders and parsers raise when the bytes make no sense.
+_DAMAGE = (
+    pyvips.Error,
+    struct.error,
+    zlib.error,
+    ValueError,
+    LookupError,
+    TypeError,
+    RuntimeError,
+    SyntaxError,
+    StopIteration,
+)
+
+
+def read_photo(file: Readable, *, name: str | None = None, max_pixels: int = MAX_PIXELS) -> Photo:
+    """Read a photo from a path or from a file's bytes. The file is not needed again after this.
+
+    `name` is what messages call it. Raises `FileError` with the cause if it cannot be read, and
+    `TooLargeError`, from the header alone, if it has more than `max_pixels`.
+    """
+    path = None if isinstance(file, bytes) else Path(file)
+    content = file if isinstance(file, bytes) else Path(file)
+    source = Source(content, name or str(path or "The photo"), max_pixels)
+    form = _identify(source)
+    try:
+        photo = form.codec.read(source)
+    except CasiError:
+        raise
+    except EOFError as error:
+        raise source.refusal(CUT_OFF) from error
+    except _DAMAGE as error:
+        raise source.refusal(f"is a damaged {form.name} file ({_cause(error)}).") from error
+    return replace(photo, path=path.absolute() if path else None)
+
+
+def _identify(source: Source) -> formats.Format:
+    head = source.read(64)
+    for signature, reason in _REFUSED.items():
+        if re.match(signature, head, re.DOTALL):
+            raise source.refusal(reason)
+    if Path(source.name).suffix.lower() in formats.RAW_SUFFIXES:
+        raise source.refusal(RAW)
+    for signature, form in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return form
+    raise source.refusal(f"is not a picture that casi reads: those are {formats.SUPPORTED}.")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, struct.error | LookupError | TypeError | StopIteration):
+        return "its structure makes no sense"
+    text = (error.detail or error.message) if isinstance(error, pyvips.Error) else str(error)
+    return text.strip().partition("\n")[0].rstrip(".")

@@ -1,0 +1,75 @@
+"""Writing an edited photo, in its own format or another."""
+
+import io
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyvips
+
+from casi.errors import FileError, MaskError
+from casi.files import formats
+from casi.files.conversion import convert
+from casi.files.orientation import as_stored
+from casi.files.photo import Photo
+from casi.storage import atomic_path
+
+
+def write_photo(photo: Photo, edited: np.ndarray, path: str | PathLike[str]) -> tuple[str, ...]:
+    """Write a photo atomically, in the format that the suffix picks, and never over its own file.
+
+    `edited` is height x width, as `photo.pixels`, and True wherever a pixel was changed since the photo
+    was read: the union of all holes. Returns the names of what the output lacks, such as a thumbnail.
+    """
+    path = Path(path)
+    if photo.path and same_file(path, photo.path):
+        raise FileError(f"{path} is the original, and casi never writes over it. Choose another output.")
+    write, dropped = _prepare(photo, edited, path.suffix)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with atomic_path(path) as draft, draft.open("wb") as out:
+            write(out)
+    except OSError as error:
+        # The draft's name would mean nothing to the user.
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    return dropped
+
+
+def encode_photo(
+    photo: Photo, edited: np.ndarray, suffix: str | None = None
+) -> tuple[bytes, tuple[str, ...]]:
+    """As `write_photo`, but returns the file's bytes too. The default is the photo's own format."""
+    write, dropped = _prepare(photo, edited, suffix or photo.format.suffixes[0])
+    out = io.BytesIO()
+    write(out)
+    return out.getvalue(), dropped
+
+
+def same_file(first: Path, second: Path) -> bool:
+    """Whether two names lead to one file, through links or a file system that ignores case."""
+    first, second = first.resolve(), second.resolve()  # `new/../a.jpg` exists as soon as `new` does
+    return first.exists() and second.exists() and first.samefile(second)
+
+
+def _prepare(
+    photo: Photo, edited: np.ndarray, suffix: str
+) -> tuple[Callable[[BinaryIO], None], tuple[str, ...]]:
+    if edited.shape != photo.pixels.shape[:2]:
+        raise MaskError(f"The mask's shape is {edited.shape}, but the photo's is {photo.pixels.shape[:2]}.")
+    form = formats.format_for(suffix)
+    converted = None if form == photo.format else convert(photo, form)
+
+    def write(out: BinaryIO) -> None:
+        try:
+            if converted:
+                form.codec.write(converted, out)
+            else:
+                photo.rewrite(
+                    photo.stored, as_stored(edited.astype(bool, copy=False), photo.orientation), out
+                )
+        except (pyvips.Error, RuntimeError) as error:
+            raise FileError(f"The {form.name} encoder failed: {' '.join(str(error).split())}") from error
+
+    return write, tuple(sorted((converted or photo).dropped, key=str.lower))
