@@ -5,11 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from casi.api import fill as fill
+    from casi.batch import FillOptions as FillOptions
+    from casi.batch import fill_file as fill_file
+    from casi.batch import fill_folder as fill_folder
     from casi.errors import CasiError as CasiError
+    from casi.files import read_mask as read_mask
+    from casi.files import read_photo as read_photo
+    from casi.files import write_photo as write_photo
 
 # Each name loads on first use, so that `import casi` and `casi --help` cost nothing.
 _HOMES = {
     "fill": "casi.api",
+    "fill_file": "casi.batch",
+    "fill_folder": "casi.batch",
+    "FillOptions": "casi.batch",
+    "read_photo": "casi.files",
+    "read_mask": "casi.files",
+    "write_photo": "casi.files",
     "CasiError": "casi.errors",
 }
 __all__ = list(_HOMES)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from casi.cli.failures import PlainFailures
+from casi.cli.fill import fill
 from casi.cli.train import train
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help needs no rich, which takes longer to import than all the rest.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(fill)
 app.command()(train)
 
 

@@ -1,0 +1,78 @@
+"""Running jobs on a dask.distributed cluster whose workers see the same files under the same paths."""
+
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from pathlib import Path
+
+from casi.batch import jobs
+from casi.batch.jobs import Job, Result
+from casi.errors import ClusterError, extra_needed
+
+with extra_needed("Filling on a cluster", "cluster"):
+    import distributed
+
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 120
+_JOBS_PER_THREAD = 4
+
+
+def run_on_cluster(pending: Iterator[Job], address: str) -> Generator[Result, None, None]:
+    """The scheduler gives the photos of a worker that dies to another."""
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ClusterError(f"No dask scheduler answers at {address}.") from error
+    with client:
+        try:
+            yield from _run(client, pending)
+        except distributed.exceptions.WorkerStartTimeoutError as error:
+            raise ClusterError(
+                f"The scheduler at {address} has had no worker for {_WORKER_SECONDS} s."
+            ) from error
+        except (
+            CancelledError,
+            distributed.comm.CommClosedError,
+            distributed.client.ClosedClientError,
+        ) as error:
+            raise ClusterError(f"The scheduler at {address} went away. Run again to do the rest.") from error
+
+
+def _run(client: distributed.Client, pending: Iterator[Job]) -> Generator[Result, None, None]:
+    running: dict[distributed.Future, Job] = {}
+    while True:
+        if client.status != "running":
+            raise CancelledError
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        room = _JOBS_PER_THREAD * max(1, sum(client.nthreads().values()))
+        while len(running) < room and (job := next(pending, None)):
+            running[client.submit(jobs.run, _from_anywhere(job), pure=False)] = job
+        if not running:
+            return
+        try:
+            done = distributed.wait(
+                list(running), timeout=_CONNECT_SECONDS, return_when="FIRST_COMPLETED"
+            ).done
+        except TimeoutError:
+            continue
+        for future in done:
+            job = running.pop(future)
+            try:
+                result = future.result()
+            except distributed.KilledWorker:
+                yield job.failed("Every worker that tried it died. They may have too little memory.")
+            else:
+                outcome = replace(result.outcome, photo=job.photo, mask=job.mask, output=job.output)
+                yield replace(result, outcome=outcome)
+
+
+def _from_anywhere(job: Job) -> Job:
+    """A worker has another working directory."""
+    model = job.options.model
+    return replace(
+        job,
+        photo=job.photo.absolute(),
+        mask=job.mask.absolute() if job.mask else None,
+        output=job.output.absolute(),
+        options=replace(job.options, model=Path(model).absolute() if model else None),
+    )

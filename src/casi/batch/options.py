@@ -1,0 +1,33 @@
+"""What a user can choose about filling files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from casi.errors import OptionError
+from casi.files import MAX_PIXELS
+
+
+@dataclass(frozen=True)
+class FillOptions:
+    """`model`, `refine` and `seed` are those of `casi.fill`. The mask is inverted first, then grown."""
+
+    model: Path | str | None = None
+    refine: Literal["patch", "none"] = "patch"
+    seed: int = 0
+    boxes: tuple[tuple[int, int, int, int], ...] = ()  # x, y, width, height; in place of a mask file
+    invert: bool = False
+    grow: int = 0
+    max_pixels: int = MAX_PIXELS
+
+    def __post_init__(self) -> None:
+        if self.grow < 0:
+            raise OptionError(f"A mask grows by 0 pixels or more, not by {self.grow}.")
+        if any(len(box) != 4 or min(box[2:]) < 1 for box in self.boxes):
+            raise OptionError("A box is x, y, width and height, and its width and height are above 0.")
+
+    def check_one_hole(self, has_mask: bool) -> None:
+        if has_mask and self.boxes:
+            raise OptionError("Give a mask or boxes, not both.")
+        if not has_mask and not self.boxes:
+            raise OptionError("Say what to fill: give a mask file, or --box X,Y,W,H.")

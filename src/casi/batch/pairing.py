@@ -1,0 +1,116 @@
+"""Finding the photos in a folder, and the mask that belongs to each."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from casi.errors import MaskError, explain
+from casi.files import formats
+from casi.files.writing import same_file
+
+# Pictures that casi cannot read are listed too, so that the user hears of each.
+_PICTURE_SUFFIXES = {*formats.BY_SUFFIX, *formats.RAW_SUFFIXES, ".gif", ".psd", ".jxl"}
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_LAMA_ENDING = re.compile(r"_mask\d*$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A photo, by its path within the folder, with its mask or with why it cannot be filled."""
+
+    name: Path
+    mask: Path | None = None
+    problem: str | None = None
+
+
+def find_pairs(photos: Path, masks: Path | None, output: Path) -> tuple[list[Pair], set[Path]]:
+    """The pairs in order of name, and the real path of every picture met: none may be written over."""
+    apart = {folder.resolve() for folder in (photos, masks, output) if folder}
+    names, unreadable = _pictures(photos, apart)
+    originals = {(photos / name).resolve() for name in names}
+    if masks is None or not masks.is_dir():
+        mask = {masks.resolve()} if masks else set()
+        pairs = [Pair(name, masks) for name in names if (photos / name).resolve() not in mask]
+        return unreadable + pairs, originals | mask
+
+    if masks.samefile(photos):  # LaMa's layout
+        mask_names = [name for name in names if _LAMA_ENDING.search(name.stem)]
+        names = sorted(set(names) - set(mask_names))
+    else:
+        mask_names, _ = _pictures(masks, apart)
+    index = _index(mask_names)
+    originals |= {(masks / name).resolve() for name in mask_names}
+    return unreadable + [_pair(name, masks, index) for name in names], originals
+
+
+def mask_for(photo: Path, masks: Path) -> Path:
+    """One photo's mask, from the top of a folder of masks."""
+    names = [Path(path.name) for path in masks.iterdir() if path.suffix.lower() in _PICTURE_SUFFIXES]
+    pair = _pair(
+        Path(photo.name), masks, _index([name for name in names if not same_file(masks / name, photo)])
+    )
+    if not pair.mask:
+        raise MaskError(f"{photo}: {pair.problem}")
+    return pair.mask
+
+
+def _index(mask_names: list[Path]) -> dict[str, list[Path]]:
+    """The masks, by the name of the photo that each could belong to."""
+    index = defaultdict(list)
+    for name in mask_names:
+        for stem in {name.stem, _LAMA_ENDING.sub("", name.stem)}:
+            index[_key(name.parent / stem)].append(name)
+    return index
+
+
+def _pictures(root: Path, apart: set[Path]) -> tuple[list[Path], list[Pair]]:
+    """The pictures under a folder, outside the folders in `apart`, and the subfolders that cannot be read."""
+    found, unreadable = [], []
+
+    def visit(folder: Path, above: set[Path]) -> None:
+        try:
+            with os.scandir(root / folder) as listing:
+                entries = [
+                    entry for entry in listing if entry.name[0] != "." and entry.name not in _SYSTEM_FOLDERS
+                ]
+        except OSError as error:
+            unreadable.append(Pair(folder, problem=explain(error)))
+            return
+        for entry in entries:
+            name = folder / entry.name
+            if entry.is_dir():
+                if (real := Path(entry.path).resolve()) not in above:  # A link may lead back up.
+                    visit(name, above | {real})
+            elif name.suffix.lower() in _PICTURE_SUFFIXES:
+                found.append(name)
+
+    visit(Path(), apart)
+    return sorted(found), unreadable
+
+
+def _key(name: Path) -> str:
+    """One spelling for names that macOS or Windows would take as the same."""
+    return unicodedata.normalize("NFC", name.as_posix()).casefold()
+
+
+def _pair(name: Path, masks: Path, index: dict[str, list[Path]]) -> Pair:
+    # `a.jpg.png` belongs to `a.jpg` alone, so it comes before any `a.png`.
+    candidates = index.get(_key(name)) or index.get(_key(name.with_suffix("")))
+    if not candidates:
+        expected = masks / name.with_suffix(".png")
+        return Pair(name, problem=f"There is no mask for it, such as {expected}.")
+
+    def closeness(mask: Path) -> tuple[bool, ...]:
+        same_case = mask.as_posix().startswith(name.with_suffix("").as_posix())
+        return same_case, len(mask.stem) > len(name.stem), mask.suffix.lower() == name.suffix.lower()
+
+    best = max(map(closeness, candidates))
+    closest = [mask for mask in candidates if closeness(mask) == best]
+    if len(closest) > 1:
+        return Pair(
+            name, problem=f"It has several masks: {', '.join(mask.name for mask in closest)}. Keep one."
+        )
+    return Pair(name, masks / closest[0])

@@ -1,0 +1,87 @@
+"""Filling one file."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from casi.batch.options import FillOptions
+from casi.errors import FileError
+from casi.files import box_mask, formats, read_mask, read_photo, write_photo
+from casi.files.writing import same_file
+from casi.imaging.masks import grow
+
+AnyPath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one photo."""
+
+    photo: Path
+    mask: Path | None
+    output: Path
+    status: Literal["filled", "skipped", "failed"]
+    hole: float | None = None  # the share of the photo that was filled
+    dropped: tuple[str, ...] = ()  # what the output lacks, such as a thumbnail
+    seconds: float = 0.0
+    error: str | None = None
+
+
+def fill_file(
+    photo: AnyPath,
+    mask: AnyPath | None,
+    output: AnyPath,
+    options: FillOptions | None = None,
+    *,
+    on_compiling: Callable[[], None] | None = None,
+) -> Outcome:
+    """Fill a photo and write it in the format that the output's suffix picks.
+
+    `mask` is None if the options hold boxes. Raises a `CasiError` or an `OSError` that names the cause.
+    `on_compiling` is called if the fill has to compile its kernels first, as it does once on each machine.
+    """
+    started, options = time.perf_counter(), options or FillOptions()
+    photo, output, mask_path = Path(photo), Path(output), None if mask is None else Path(mask)
+    options.check_one_hole(mask_path is not None)
+    for role, original in (("original", photo), ("mask", mask_path)):
+        if original and same_file(output, original):
+            raise FileError(f"{output} is the {role}, and casi never writes over it. Choose another output.")
+
+    picture = read_photo(photo, max_pixels=options.max_pixels)
+    formats.format_for(output.suffix)  # A wrong suffix is refused before the work, not after it.
+    if mask_path:
+        hole = read_mask(mask_path, picture, max_pixels=options.max_pixels)
+    else:
+        hole = box_mask(options.boxes, picture)
+    if options.invert:
+        np.logical_not(hole, out=hole)
+    if options.grow:
+        hole = grow(hole, options.grow)
+
+    from casi.api import fill  # Slow to import, and a refused or skipped photo does not need it.
+
+    if on_compiling and must_compile(options):
+        on_compiling()
+    fill(
+        picture.pixels,
+        hole,
+        model=options.model,
+        refine=options.refine,
+        seed=options.seed,
+        cmyk=picture.cmyk,
+        in_place=True,
+    )
+    dropped = write_photo(picture, hole, output)
+    share = float(np.count_nonzero(hole) / hole.size)
+    return Outcome(photo, mask_path, output, "filled", share, dropped, time.perf_counter() - started)
+
+
+def must_compile(options: FillOptions) -> bool:
+    from casi.pipeline.compiled import is_compiled
+
+    return options.refine != "none" and not is_compiled()

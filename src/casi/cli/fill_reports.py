@@ -1,0 +1,92 @@
+"""Running the fills that `casi fill` asks for, and telling the user how each went."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+from casi.batch import FillOptions, Outcome, fill_file, fill_folder
+from casi.batch.pairing import mask_for
+from casi.cli.console import console, progress_bar, say
+from casi.errors import EXPECTED_ERRORS, OptionError, explain
+
+_SUSPICIOUS_HOLE = 0.85
+
+
+def one_file(photo: Path, mask: Path | None, output: Path, options: FillOptions) -> Outcome:
+    try:
+        mask = mask_for(photo, mask) if mask and mask.is_dir() else mask
+        outcome = fill_file(photo, mask, output, options, on_compiling=_say_compiling)
+    except OptionError:
+        raise
+    except EXPECTED_ERRORS as error:
+        say(f"Error: {explain(error)}", style="red")
+        return Outcome(photo, mask, output, "failed", error=explain(error))
+    _warn(outcome, options)
+    say(_wrote(outcome))
+    return outcome
+
+
+def folder(
+    photos: Path,
+    masks: Path | None,
+    output: Path,
+    options: FillOptions,
+    workers: int,
+    scheduler: str | None,
+    overwrite: bool,
+) -> list[Outcome]:
+    counts: Counter[str] = Counter()
+    with progress_bar() as bar:
+        task = bar.add_task("Filling", total=None)
+
+        def show(outcome: Outcome, total: int) -> None:
+            counts[outcome.status] += 1
+            bar.update(task, completed=counts.total(), total=total)
+            if outcome.error:
+                named = outcome.error.startswith(str(outcome.photo))
+                say(f"Failed: {outcome.error if named else f'{outcome.photo}: {outcome.error}'}", style="red")
+            elif outcome.status == "filled":
+                _warn(outcome, options)
+                if not console.is_terminal:
+                    say(f"[{counts.total()}/{total}] {_wrote(outcome)}")
+
+        outcomes = fill_folder(
+            photos,
+            masks,
+            output,
+            options,
+            workers=workers,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            on_progress=show,
+            on_compiling=_say_compiling,
+        )
+    if dropped := Counter(name for outcome in outcomes for name in outcome.dropped):
+        say("Dropped: " + ", ".join(f"{name} ({count})" for name, count in dropped.most_common()))
+    say(f"{counts['filled']} filled, {counts['skipped']} up to date, {counts['failed']} failed, in {output}")
+    return outcomes
+
+
+def as_json(outcomes: list[Outcome]) -> str:
+    """One array, with a photo on each line."""
+    return "[\n" + ",\n".join(json.dumps(asdict(outcome), default=str) for outcome in outcomes) + "\n]"
+
+
+def _say_compiling() -> None:
+    say("The first run on this machine is compiling the fill's kernels. Later runs start at once.")
+
+
+def _wrote(outcome: Outcome) -> str:
+    dropped = f" (dropped: {', '.join(outcome.dropped)})" if outcome.dropped else ""
+    return f"Wrote {outcome.output}{dropped}"
+
+
+def _warn(outcome: Outcome, options: FillOptions) -> None:
+    if outcome.hole == 0:
+        say(f"{outcome.photo}: the mask is empty, so nothing was filled.", style="yellow")
+    elif outcome.mask and not options.invert and (outcome.hole or 0) > _SUSPICIOUS_HOLE:
+        say(
+            f"{outcome.photo}: the hole is {outcome.hole:.0%} of it. If black marks the hole, add --invert.",
+            style="yellow",
+        )
