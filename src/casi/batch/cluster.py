@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from casi.batch import jobs
 from casi.batch.jobs import Job, Result
@@ -13,6 +14,7 @@ with extra_needed("Filling on a cluster", "cluster"):
     import distributed
 
 _CONNECT_SECONDS = 10
+_CHECK_SECONDS = 2
 _WORKER_SECONDS = 120
 _JOBS_PER_THREAD = 4
 
@@ -40,30 +42,35 @@ def run_on_cluster(pending: Iterator[Job], address: str) -> Generator[Result, No
 
 def _run(client: distributed.Client, pending: Iterator[Job]) -> Generator[Result, None, None]:
     running: dict[distributed.Future, Job] = {}
+    finished: SimpleQueue[distributed.Future] = SimpleQueue()
     while True:
-        if client.status != "running":
-            raise CancelledError
-        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        room = _JOBS_PER_THREAD * max(1, sum(client.nthreads().values()))
+        room = _room(client)
         while len(running) < room and (job := next(pending, None)):
-            running[client.submit(jobs.run, _from_anywhere(job), pure=False)] = job
+            future = client.submit(jobs.run, _from_anywhere(job), pure=False)
+            future.add_done_callback(finished.put)
+            running[future] = job
         if not running:
             return
         try:
-            done = distributed.wait(
-                list(running), timeout=_CONNECT_SECONDS, return_when="FIRST_COMPLETED"
-            ).done
-        except TimeoutError:
+            future = finished.get(timeout=_CHECK_SECONDS)
+        except Empty:
             continue
-        for future in done:
-            job = running.pop(future)
-            try:
-                result = future.result()
-            except distributed.KilledWorker:
-                yield job.failed("Every worker that tried it died. They may have too little memory.")
-            else:
-                outcome = replace(result.outcome, photo=job.photo, mask=job.mask, output=job.output)
-                yield replace(result, outcome=outcome)
+        job = running.pop(future)
+        try:
+            result = future.result()
+        except distributed.KilledWorker:
+            result = job.failed("Every worker that tried it died. They may have too little memory.")
+        yield replace(
+            result, outcome=replace(result.outcome, photo=job.photo, mask=job.mask, output=job.output)
+        )
+
+
+def _room(client: distributed.Client) -> int:
+    """How many jobs to have submitted at once. Workers may come and go."""
+    if client.status != "running":
+        raise CancelledError
+    client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    return _JOBS_PER_THREAD * max(1, sum(client.nthreads().values()))
 
 
 def _from_anywhere(job: Job) -> Job:

@@ -11,8 +11,8 @@ import numpy as np
 
 from casi.batch.options import FillOptions
 from casi.errors import FileError
-from casi.files import box_mask, formats, read_mask, read_photo, write_photo
-from casi.files.writing import same_file
+from casi.files import box_mask, read_mask, read_photo, write_photo
+from casi.files.writing import output_format, same_file
 from casi.imaging.masks import grow
 
 AnyPath = str | PathLike[str]
@@ -53,7 +53,7 @@ def fill_file(
             raise FileError(f"{output} is the {role}, and casi never writes over it. Choose another output.")
 
     picture = read_photo(photo, max_pixels=options.max_pixels)
-    formats.format_for(output.suffix)  # A wrong suffix is refused before the work, not after it.
+    output_format(picture, output.suffix)  # A wrong suffix is refused before the work, not after it.
     if mask_path:
         hole = read_mask(mask_path, picture, max_pixels=options.max_pixels)
     else:

@@ -78,8 +78,7 @@ def _marked(level: np.ndarray, lossless: bool = True, name: str | None = None) -
     """Where a channel rises above its background. With a `name`, a photo given as the mask is refused."""
     floor, peak = level.min().item(), level.max().item()
     if level.dtype.kind != "f" and peak <= _FAINT:
-        labelled = level > floor
-        return np.zeros_like(labelled) if _is_speckle(labelled) else labelled
+        return level > (peak if _is_speckle(level) else floor)
 
     sample = _sample(level, level)
     dark = sample[sample <= peak / 4]
@@ -94,9 +93,9 @@ def _marked(level: np.ndarray, lossless: bool = True, name: str | None = None) -
     return hole if lossless else _without_ringing(hole, level > (background + peak) / 2)
 
 
-def _is_speckle(marked: np.ndarray) -> bool:
+def _is_speckle(level: np.ndarray) -> bool:
     """Whether faint marks are the noise of a nearly black picture, and not labels."""
-    return bool(np.count_nonzero(marked[:, 1:] != marked[:, :-1]) > 0.2 * marked.size > 200)
+    return bool(np.count_nonzero(level[:, 1:] != level[:, :-1]) > 0.2 * level.size > 200)
 
 
 def _is_photo(sample: np.ndarray, threshold: float, peak: float) -> bool:

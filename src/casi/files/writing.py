@@ -47,6 +47,13 @@ def encode_photo(
     return out.getvalue(), dropped
 
 
+def output_format(photo: Photo, suffix: str) -> formats.Format:
+    """The photo's own suffix keeps its own format: even a PNG misnamed `a.jpg` stays exact."""
+    if photo.path and suffix.lower() == photo.path.suffix.lower():
+        return photo.format
+    return formats.format_for(suffix)
+
+
 def same_file(first: Path, second: Path) -> bool:
     """Whether two names lead to one file, through links or a file system that ignores case."""
     first, second = first.resolve(), second.resolve()  # `new/../a.jpg` exists as soon as `new` does
@@ -58,7 +65,7 @@ def _prepare(
 ) -> tuple[Callable[[BinaryIO], None], tuple[str, ...]]:
     if edited.shape != photo.pixels.shape[:2]:
         raise MaskError(f"The mask's shape is {edited.shape}, but the photo's is {photo.pixels.shape[:2]}.")
-    form = formats.format_for(suffix)
+    form = output_format(photo, suffix)
     converted = None if form == photo.format else convert(photo, form)
 
     def write(out: BinaryIO) -> None:

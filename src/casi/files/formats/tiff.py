@@ -93,6 +93,10 @@ def _check_structure(
     mosaic = any(found.number(PHOTOMETRIC) in _RAW_PHOTOMETRICS for found in (first, *subfiles))
     if mosaic or _DNG_VERSION in first.fields:
         raise source.refusal(RAW)
+    if any(found.number(_WIDTH) > first.number(_WIDTH) for found in subfiles):
+        raise source.refusal(
+            "keeps its picture behind a thumbnail, as RAW files do. Save it as a plain TIFF."
+        )
     source.check_size(first.number(_WIDTH), first.number(_HEIGHT))
     pages = [found for found in others if not found.number(_SUBFILE_TYPE) & _PREVIEW_OR_MASK]
     if pages:

@@ -32,6 +32,9 @@ def check_kind(source: Source, directory: ifd.Directory) -> None:
 
 def decode(stream: BinaryIO, directory: ifd.Directory) -> np.ndarray:
     """The samples. libvips would expand, invert or unpremultiply them, so it is shown a plainer header."""
+    stream.seek(0)
+    if directory.number(BITS) == 64:
+        return _decode_doubles(stream)
     plainer = directory.only(directory.fields)
     if directory.number(PHOTOMETRIC, GREY) in (WHITE_IS_ZERO, PALETTE):
         plainer.set(PHOTOMETRIC, directory.fields[PHOTOMETRIC].type, [GREY])
@@ -47,11 +50,19 @@ def decode(stream: BinaryIO, directory: ifd.Directory) -> np.ndarray:
     source = pyvips.SourceCustom()
     source.on_read(_patched_reader(stream, patches))
     source.on_seek(stream.seek)
-    stream.seek(0)
     stored = vips.decode(vips.load("tiff", source, unlimited=True))[..., : directory.number(CHANNELS, 1)]
     if (bits := directory.number(BITS, 1)) < 8:
         stored >>= 8 - bits
     return stored
+
+
+def _decode_doubles(stream: BinaryIO) -> np.ndarray:
+    """libvips stops at 32 bits."""
+    import tifffile
+
+    with tifffile.TiffFile(stream) as file:
+        planes = file.pages.first.asarray(squeeze=False)[:, 0]
+    return np.concatenate(planes, axis=2)
 
 
 def _patched_reader(stream: BinaryIO, patches: dict[int, bytes]) -> Callable[[int], bytearray]:

@@ -15,6 +15,7 @@ DESCRIPTIVE = {269, 270, 271, 272, 282, 283, 296, 305, 306, 315, 316, 18246, 182
 DESCRIPTIVE |= set(range(40091, 40096))
 
 STRIP_OFFSETS, STRIP_LENGTHS = 273, 279
+_THUMBNAIL_OFFSET = 513
 
 
 def directories(block: bytes) -> list[ifd.Directory]:
@@ -42,6 +43,10 @@ def scrub(block: bytes, dropped: set[str]) -> bytes:
             thumbnail.numbers(STRIP_OFFSETS), thumbnail.numbers(STRIP_LENGTHS), strict=False
         ):
             blank(at, count)
+        # Where the thumbnail comes last, what follows it is left over from an older one.
+        at = thumbnail.number(_THUMBNAIL_OFFSET)
+        if at >= chain[0].end and block[at : at + 2] == b"\xff\xd8":
+            blank(at, len(block))
         dropped.add("EXIF thumbnail")
     if chain:
         blank(chain[0].next_at, 4)

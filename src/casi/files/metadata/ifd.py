@@ -58,6 +58,12 @@ class Directory:
         return Directory(self.order, kept, dict(self.children))
 
     @property
+    def end(self) -> int:
+        """The offset past the last byte that this directory and its children took up."""
+        ends = [found.at + len(found.data) for found in self.fields.values()]
+        return max(self.next_at, *ends, *(child.end for child in self.children.values()), 0)
+
+    @property
     def maker_note(self) -> Field | None:
         exif = self.children.get(EXIF_DIRECTORY)
         return exif.fields.get(MAKER_NOTE) if exif else None

@@ -1,0 +1,121 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import jpeglib
+import numpy as np
+import pytest
+import pyvips
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from casi.files import encode_photo, read_photo
+
+
+def planes(path):
+    jpeg = jpeglib.read_dct(path)
+    return [plane for plane in (jpeg.Y, jpeg.Cb, jpeg.Cr, jpeg.K) if plane is not None], jpeg.samp_factor
+
+
+def assert_untouched_blocks_kept(original, edited, hole):
+    (before, factors), (after, _) = planes(original), planes(edited)
+    for old, new, factor in zip(before, after, factors, strict=True):
+        down, across = 8 * factors.max(axis=0) // factor
+        for row, column in np.argwhere((old != new).any(axis=(2, 3))):
+            assert hole[row * down : (row + 1) * down, column * across : (column + 1) * across].any()
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("RGB", {"subsampling": "4:2:0"}),
+        ("RGB", {"subsampling": "4:2:2", "optimize": True}),
+        ("RGB", {"subsampling": "4:4:4", "restart_marker_blocks": 3}),
+        ("RGB", {"progressive": True}),
+        ("RGB", {"keep_rgb": True}),
+        ("RGB", {"qtables": [[2] * 63 + [300]] * 2, "quality": -1}),
+        ("L", {}),
+        ("CMYK", {}),
+    ],
+)
+def test_only_touched_blocks_change(tmp_path, scene, edit, psnr, mode, options):
+    path = tmp_path / "a.jpg"
+    pixels = scene(93, 123, Image.getmodebands(mode))
+    Image.frombytes(mode, (123, 93), pixels.tobytes()).save(path, **{"quality": 95, **options})
+    result = edit(path)
+    assert_untouched_blocks_kept(path, result.path, result.hole)
+    written = Image.open(result.path)
+    assert (written.mode, written.quantization) == (mode, Image.open(path).quantization)
+    assert psnr(np.atleast_3d(written)[result.inside], result.after[result.inside]) > 38
+
+
+def test_ycck(tmp_path, scene, edit, psnr):
+    path = tmp_path / "a.jpg"
+    pyvips.Image.new_from_array(scene(channels=4), interpretation="cmyk").jpegsave(path, Q=95)
+    data = bytearray(path.read_bytes())
+    data[data.index(b"Adobe") + 11] = 2
+    path.write_bytes(data)
+    result = edit(path)
+    assert np.abs(np.asarray(Image.open(path), int) - result.before).max() <= 2
+    assert psnr(Image.open(result.path), result.after) > 38
+    assert_untouched_blocks_kept(path, result.path, result.hole)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    st.integers(1, 50),
+    st.integers(1, 50),
+    st.sampled_from(["411", "420", "422", "440", "444"]),
+    st.integers(0, 99),
+)
+def test_any_size_and_sampling(tmp_path_factory, scene, height, width, sampling, seed):
+    folder = tmp_path_factory.mktemp("jpeg")
+    factor = getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}")
+    cv2.imwrite(folder / "a.jpg", scene(height, width), [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, factor])
+    photo = read_photo(folder / "a.jpg")
+    hole = np.random.default_rng(seed).random((height, width)) < 0.004
+    hole[-1, -1] = True
+    photo.pixels[hole] = 255
+    (folder / "b.jpg").write_bytes(encode_photo(photo, hole)[0])
+    assert_untouched_blocks_kept(folder / "a.jpg", folder / "b.jpg", hole)
+    assert Image.open(folder / "b.jpg").convert("L").getpixel((width - 1, height - 1)) > 235
+
+
+def test_ten_edits_lose_nothing_and_keep_the_size(tmp_path, scene, edit):
+    first = path = tmp_path / "a.jpg"
+    Image.fromarray(scene(160, 240)).save(path, quality=85)
+    data = path.read_bytes()
+    holes = np.zeros((160, 240), bool)
+    for step in range(10):
+        photo = read_photo(data)
+        hole = np.zeros_like(holes)
+        hole[20:30, 20 * step : 20 * step + 10] = True
+        photo.pixels[hole] = photo.pixels[31, 20 * step]
+        data, _ = encode_photo(photo, hole)
+        holes |= hole
+    path = tmp_path / "b.jpg"
+    path.write_bytes(data)
+    assert_untouched_blocks_kept(first, path, holes)
+    assert len(data) == pytest.approx(first.stat().st_size, rel=0.1)
+
+
+def test_padding_past_the_frame_does_not_keep_the_object(tmp_path):
+    pixels = np.full((20, 20), 40, np.uint8)
+    pixels[16:, 16:] = 250
+    Image.fromarray(pixels).save(tmp_path / "a.jpg", quality=95)
+    photo = read_photo(tmp_path / "a.jpg")
+    photo.pixels[:] = 40
+    (tmp_path / "b.jpg").write_bytes(encode_photo(photo, pixels > 100)[0])
+    (luminance,), _ = planes(tmp_path / "b.jpg")
+    assert (luminance[2, 2] == luminance[0, 0]).all()
+
+
+def test_threads_may_save_at_once(scene):
+    def round_trip(seed):
+        out = io.BytesIO()
+        Image.fromarray(scene(seed=seed)).save(out, "JPEG")
+        return encode_photo(read_photo(out.getvalue()), np.eye(48, 64, dtype=bool))[0]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(round_trip, range(12))) == [round_trip(seed) for seed in range(12)]
