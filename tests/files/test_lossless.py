@@ -136,12 +136,15 @@ def test_tifffile_sees_only_the_edit(tmp_path, scene, edit, channels, dtype, opt
         assert (new.asarray() == samples).all()
 
 
-def test_separate_planes_and_many_strips(tmp_path, scene, edit):
-    samples = scene(700, 600, dtype=np.uint16)
+@pytest.mark.parametrize(
+    "options",
+    [{"compression": "zlib"}, {"tile": (256, 256)}, {"compression": "lzma", "compressionargs": {"level": 0}}],
+    ids=str,
+)
+def test_separate_planes_and_many_strips(tmp_path, scene, edit, options):
+    samples = scene(400, 600, dtype=np.uint16)
     planes = np.moveaxis(samples, 2, 0)
-    tifffile.imwrite(
-        tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate", compression="zlib"
-    )
+    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate", **options)
     result = edit(tmp_path / "a.tif")
     assert (result.before == samples).all()
     assert (tifffile.imread(result.path) == result.after).all()

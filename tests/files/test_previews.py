@@ -78,6 +78,20 @@ def test_exiftool_finds_no_thumbnail(jpeg_with, edit, exiftool, preview):
     assert not [name for name in exiftool(edit(path).path) if name.startswith("IFD1")]
 
 
+def test_exif_that_spans_segments(jpeg_with, edit, preview):
+    block = exif_block(b"long" * 16_300 + preview.data + b"the end")[6:]
+    result = edit(
+        jpeg_with(b"".join(segment(0xE1, b"Exif\0\0" + part) for part in (block[:65_500], block[65_500:])))
+    )
+    assert result.dropped == ("maker-note preview",)
+    assert (
+        Image.open(result.path)
+        .getexif()
+        .get_ifd(34665)[37500]
+        .endswith(bytes(len(preview.data)) + b"the end")
+    )
+
+
 HIDING_PLACES = {
     "EXIF thumbnail": lambda data: (segment(0xE1, exif_block(thumbnail=data[-60:], strips=True)), b""),
     "JFIF thumbnail": lambda data: (segment(0xE0, b"JFXX\0\x10" + data), b""),

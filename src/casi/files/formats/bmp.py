@@ -77,6 +77,8 @@ class _Layout:
         return (width * self.bits + 31) // 32 * 4
 
     def check_whole(self, width: int, height: int) -> None:
+        if self.data_start < _FILE_HEADER + self._header_size + (self.bits <= 8):  # A palette comes between.
+            raise ValueError("its pixels overlap its header")
         size = self._row_size(width) * height
         if self._compression in _RUN_LENGTHS:
             (size,) = struct.unpack_from("<I", self._data, 34)

@@ -7,10 +7,12 @@ from tempfile import TemporaryDirectory
 import jpeglib
 import numpy as np
 
+from casi.errors import FileError
 from casi.files.formats.jpeg_segments import BASELINE, DHT, DQT, EXTENDED, SOS, Segment, frame_of, join, split
 
 _LOCK = threading.Lock()  # jpeglib keeps state in globals.
 _BLOCKS_AT_ONCE = 4096
+_LARGEST_DIFFERENCE = 2047  # Past this, libjpeg would write garbage and report nothing.
 _DCT = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2
 _DCT[0] /= np.sqrt(2)
 
@@ -27,6 +29,8 @@ def recode(coded: list[Segment], pixels: np.ndarray, edited: np.ndarray, mixing:
         jpeg = jpeglib.read_dct(scratch)
         planes = [jpeg.Y, jpeg.Cb, jpeg.Cr, jpeg.K][: pixels.shape[2]]
         for index, plane in enumerate(planes):
+            if int(plane[..., 0, 0].max()) - int(plane[..., 0, 0].min()) > _LARGEST_DIFFERENCE:
+                raise FileError("The JPEG is damaged: its blocks hold values that no JPEG can.")
             step = jpeg.samp_factor.max(axis=0) // jpeg.samp_factor[index]
             table = jpeg.get_component_qt(index).clip(1)
             _edit_plane(plane, table, step, pixels, edited, mixing[index])

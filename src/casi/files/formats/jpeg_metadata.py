@@ -22,6 +22,7 @@ from casi.files.metadata.previews import blank_jpegs, holds_base64_picture
 from casi.files.photo import Metadata
 
 _JFIF = b"JFIF\0"
+_EXIF = b"Exif\0"  # Its last byte varies.
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 _ICC = b"ICC_PROFILE\0"
@@ -53,14 +54,15 @@ def scrub(segments: list[Segment], appended: bytes, dropped: set[str]) -> list[S
     more_xmp, renamed = _scrub_extended_xmp(segments, dropped)
     resources = _photoshop_segments(photoshop.scrub(_joined(segments, APP13, _PHOTOSHOP), dropped))
     kept = []
-    for segment in segments:
+    for segment in _with_exif_joined(segments):
         marker, payload = segment.marker, segment.payload
         if marker == APP0 and payload.startswith(_JFIF):
             if any(payload[12:14]):
                 dropped.add("JFIF thumbnail")
             kept.append(Segment(APP0, payload[:12] + b"\0\0"))
-        elif marker == APP1 and payload.startswith(b"Exif\0") and payload[6:8] in (b"II", b"MM"):
-            kept.append(Segment(APP1, exif.PREFIX + exif.scrub(payload[6:], dropped)))
+        elif marker == APP1 and payload.startswith(_EXIF):
+            block = exif.scrub(payload[len(exif.PREFIX) :], dropped)
+            kept += [Segment(APP1, exif.PREFIX + piece) for piece in pieces(block, exif.JPEG_CAPACITY)]
         elif marker == APP1 and payload.startswith(_XMP):
             packet = xmp.scrub(payload.removeprefix(_XMP), dropped)
             for old, new in renamed.items():
@@ -78,6 +80,19 @@ def scrub(segments: list[Segment], appended: bytes, dropped: set[str]) -> list[S
             names = [name for prefix, name in _DROPPED.items() if payload.startswith(prefix)]
             dropped.update(filter(None, names or ["vendor data"]))
     return kept
+
+
+def _with_exif_joined(segments: list[Segment]) -> list[Segment]:
+    """A long EXIF block goes on in further segments, which have no TIFF header."""
+    joined: list[Segment] = []
+    for segment in segments:
+        last = joined[-1].payload if joined else b""
+        more = segment.payload[len(exif.PREFIX) :]
+        if last.startswith(_EXIF) and segment.payload.startswith(_EXIF) and more[:4] not in exif.HEADERS:
+            joined[-1] = Segment(APP1, last + more)
+        else:
+            joined.append(segment)
+    return joined
 
 
 def _name_appended(appended: bytes, dropped: set[str]) -> None:
@@ -145,7 +160,7 @@ def gather(segments: list[Segment]) -> Metadata:
     scale = {1: 1.0, 2: 2.54}.get(unit)
     return Metadata(
         icc=b"".join(piece[2:] for piece in sorted(_payloads(segments, APP2, _ICC))),
-        exif=next(iter(_payloads(segments, APP1, exif.PREFIX)), b""),
+        exif=next(iter(_payloads(_with_exif_joined(segments), APP1, exif.PREFIX)), b""),
         xmp=next(iter(_payloads(segments, APP1, _XMP)), b""),
         iptc=photoshop.iptc(resources),
         dpi=(across * scale, down * scale) if scale else None,

@@ -111,7 +111,7 @@ def _scrub_text(chunk: Chunk, blocks: dict[str, bytes], dropped: set[str]) -> li
 
 
 def _scrub_profile(block: bytes, blocks: dict[str, bytes], dropped: set[str]) -> bytes:
-    if block.startswith((exif.PREFIX, b"II*\0", b"MM\0*")):
+    if block.startswith((exif.PREFIX, *exif.HEADERS)):
         clean = exif.scrub(block, dropped)
         blocks.setdefault("exif", clean)
         return block[: len(block) - len(clean)] + clean

@@ -7,16 +7,16 @@ import numpy as np
 
 from casi.files import formats
 from casi.files.formats import tiff_samples, tiff_strips
-from casi.files.formats.tiff_samples import CHANNELS, EXTRA_SAMPLES, PHOTOMETRIC
+from casi.files.formats.tiff_samples import CHANNELS, EXTRA_SAMPLES, PHOTOMETRIC, PLANAR, TILE_OFFSETS
 from casi.files.formats.tiff_strips import BITS, COMPRESSION, PREDICTOR, SAMPLE_FORMAT, write_tiff
 from casi.files.metadata import exif, ifd, photoshop, xmp
 from casi.files.metadata.previews import blank_jpegs
 from casi.files.photo import Metadata, Photo
 from casi.files.source import RAW, Source
 
-_SUBFILE_TYPE, _WIDTH, _HEIGHT, _PLANAR, _SUBFILES = 254, 256, 257, 284, 330
+_SUBFILE_TYPE, _WIDTH, _HEIGHT, _SUBFILES = 254, 256, 257, 330
 _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
-_TILE_OFFSETS, _TILE_LENGTHS = 324, 325
+_TILE_LENGTHS = 325
 _IPTC, _PHOTOSHOP, _ICC, _DNG_VERSION = 33723, 34377, 34675, 50706
 _PREVIEW_OR_MASK = 0b101
 _RAW_PHOTOMETRICS = (32803, 34892)
@@ -68,7 +68,7 @@ def write(photo: Photo, out: BinaryIO) -> None:
     shorts = {
         CHANNELS: channels,
         PHOTOMETRIC: colours,
-        _PLANAR: 1,
+        PLANAR: 1,
         COMPRESSION: tiff_strips.DEFLATE,
         PREDICTOR: 2,
     }
@@ -101,7 +101,7 @@ def _check_structure(
     pages = [found for found in others if not found.number(_SUBFILE_TYPE) & _PREVIEW_OR_MASK]
     if pages:
         raise source.several_pages(1 + len(pages))
-    offsets = first.numbers(exif.STRIP_OFFSETS) or first.numbers(_TILE_OFFSETS)
+    offsets = first.numbers(exif.STRIP_OFFSETS) or first.numbers(TILE_OFFSETS)
     lengths = first.numbers(exif.STRIP_LENGTHS) or first.numbers(_TILE_LENGTHS)
     ends = [at + length for at, length in zip(offsets, lengths, strict=False)]
     if first.overruns or not offsets or max(first.next, *ends, 0) > reader.size:
@@ -130,8 +130,8 @@ def _choose_layout(new: ifd.Directory, old: ifd.Directory) -> None:
     new.set(COMPRESSION, ifd.SHORT, [compression])
     if predictor > 1 and compression in (tiff_strips.LZW, tiff_strips.DEFLATE) and old.number(BITS) >= 8:
         new.set(PREDICTOR, ifd.SHORT, [3 if old.number(SAMPLE_FORMAT) == tiff_strips.FLOAT else 2])
-    if _PLANAR in new.fields:
-        new.set(_PLANAR, ifd.SHORT, [1])
+    if PLANAR in new.fields:
+        new.set(PLANAR, ifd.SHORT, [1])
     if old.number(PHOTOMETRIC) == tiff_samples.YCBCR:
         new.set(PHOTOMETRIC, ifd.SHORT, [tiff_samples.RGB])
         new.fields = {tag: field for tag, field in new.fields.items() if tag not in _YCBCR_FIELDS}

@@ -7,14 +7,17 @@ import numpy as np
 import pyvips
 
 from casi.files import samples, vips
-from casi.files.formats.tiff_strips import BITS, FLOAT, SAMPLE_FORMAT
+from casi.files.formats.tiff_strips import BITS, COMPRESSION, FLOAT, SAMPLE_FORMAT
 from casi.files.metadata import ifd
 from casi.files.source import Source
 
-PHOTOMETRIC, CHANNELS, COLOUR_MAP, EXTRA_SAMPLES = 262, 277, 320, 338
+PHOTOMETRIC, CHANNELS, PLANAR, COLOUR_MAP, TILE_OFFSETS, EXTRA_SAMPLES = 262, 277, 284, 320, 324, 338
 WHITE_IS_ZERO, GREY, RGB, PALETTE, CMYK, YCBCR = 0, 1, 2, 3, 5, 6
 NOT_ALPHA, PREMULTIPLIED, STRAIGHT = 0, 1, 2
 
+_LZMA = 34925
+_READ_BY_TIFFFILE = {1, 8, 32773, 32946, _LZMA}  # none, Deflate, PackBits, old Deflate
+_READ_BY_LIBVIPS = {2, 3, 4, 5, 7, *_READ_BY_TIFFFILE} - {_LZMA}  # and fax, LZW, JPEG
 _COLOURS = {WHITE_IS_ZERO: 1, GREY: 1, PALETTE: 1, RGB: 3, YCBCR: 3, CMYK: 4}
 
 
@@ -28,13 +31,16 @@ def check_kind(source: Source, directory: ifd.Directory) -> None:
     if bits not in depths or (photometric == PALETTE and (bits > 8 or channels > 1)):
         kind = "signed samples" if sample_format == 2 else "samples"
         raise source.refusal(f"is a TIFF with {bits}-bit {kind}. Convert it to 8 or 16 bits, or to float.")
+    readable = _READ_BY_TIFFFILE if _is_beyond_libvips(directory) else _READ_BY_LIBVIPS
+    if directory.number(COMPRESSION, 1) not in readable:
+        raise source.refusal("is a TIFF whose compression casi cannot read. Save it with ZIP or none.")
 
 
 def decode(stream: BinaryIO, directory: ifd.Directory) -> np.ndarray:
     """The samples. libvips would expand, invert or unpremultiply them, so it is shown a plainer header."""
     stream.seek(0)
-    if directory.number(BITS) == 64:
-        return _decode_doubles(stream)
+    if _is_beyond_libvips(directory):
+        return _decode_with_tifffile(stream)
     plainer = directory.only(directory.fields)
     if directory.number(PHOTOMETRIC, GREY) in (WHITE_IS_ZERO, PALETTE):
         plainer.set(PHOTOMETRIC, directory.fields[PHOTOMETRIC].type, [GREY])
@@ -56,13 +62,17 @@ def decode(stream: BinaryIO, directory: ifd.Directory) -> np.ndarray:
     return stored
 
 
-def _decode_doubles(stream: BinaryIO) -> np.ndarray:
-    """libvips stops at 32 bits."""
+def _is_beyond_libvips(directory: ifd.Directory) -> bool:
+    tiled_planes = TILE_OFFSETS in directory.fields and directory.number(PLANAR) == 2
+    return tiled_planes or directory.number(BITS) == 64 or directory.number(COMPRESSION) == _LZMA
+
+
+def _decode_with_tifffile(stream: BinaryIO) -> np.ndarray:
     import tifffile
 
     with tifffile.TiffFile(stream) as file:
         planes = file.pages.first.asarray(squeeze=False)[:, 0]
-    return np.concatenate(planes, axis=2)
+    return np.concatenate(planes, axis=2, dtype=np.uint8 if planes.dtype == bool else planes.dtype)
 
 
 def _patched_reader(stream: BinaryIO, patches: dict[int, bytes]) -> Callable[[int], bytearray]:

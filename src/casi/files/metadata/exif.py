@@ -6,6 +6,7 @@ from casi.files.metadata import ifd, xmp
 from casi.files.metadata.previews import blank_jpegs
 
 PREFIX = b"Exif\0\0"
+HEADERS = (b"II*\0", b"MM\0*")
 ORIENTATION = 274
 XMP = 700
 JPEG_CAPACITY = 65533 - len(PREFIX)
@@ -20,7 +21,7 @@ _THUMBNAIL_OFFSET = 513
 
 def directories(block: bytes) -> list[ifd.Directory]:
     """The block's main directory, then its thumbnail's. Empty if it is unreadable."""
-    if block[:4] not in (b"II*\0", b"MM\0*"):
+    if block[:4] not in HEADERS:
         return []
     try:
         return ifd.Reader(io.BytesIO(block)).chain()
@@ -97,6 +98,8 @@ def fitted_to_jpeg(block: bytes, dropped: set[str]) -> bytes:
     if len(block) <= JPEG_CAPACITY:
         return block
     chain = directories(block)
+    if chain and chain[0].end + 4 <= JPEG_CAPACITY:  # The rest is where a thumbnail was.
+        return block[: chain[0].end + 4]
     if chain and chain[0].maker_note:
         del chain[0].children[ifd.EXIF_DIRECTORY].fields[ifd.MAKER_NOTE]
         dropped.add("maker note")
