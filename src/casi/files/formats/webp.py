@@ -69,8 +69,8 @@ def _chunk(kind: bytes, data: bytes) -> bytes:
 
 def _encode(pixels: np.ndarray, metadata: Metadata, lossless: bool) -> bytes:
     # `exact` keeps the colours under transparent pixels.
-    options = {"lossless": True, "exact": True} if lossless else {"Q": _QUALITY, "smart_subsample": True}
-    encoded = _split(vips.wrap(pixels).webpsave_buffer(keep="none", **options))
+    options = {"lossless": True} if lossless else {"Q": _QUALITY, "smart_subsample": True}
+    encoded = _split(vips.wrap(pixels).webpsave_buffer(keep="none", exact=True, **options))
     picture = {kind: encoded[kind] for kind in _PICTURE if kind in encoded}
     every = {b"ICCP": metadata.icc, **picture, b"EXIF": metadata.exif, b"XMP ": metadata.xmp}
     chunks = {kind: data for kind, data in every.items() if data}
