@@ -30,10 +30,10 @@ def run_on_processes(pending: Iterator[Job], workers: int) -> Generator[Result, 
             while idle and (job := next(pending, None)):
                 worker = idle.pop()
                 try:
-                    future = worker.submit(jobs.run, job)
+                    future = _submit(worker, job)
                 except BrokenProcessPool:
                     worker = new_worker()
-                    future = worker.submit(jobs.run, job)
+                    future = _submit(worker, job)
                 busy[future] = job, worker
             if not busy:
                 return
@@ -48,6 +48,17 @@ def run_on_processes(pending: Iterator[Job], workers: int) -> Generator[Result, 
     finally:
         for worker in idle + [worker for _, worker in busy.values()]:
             worker.shutdown()
+
+
+def _submit(worker: ProcessPoolExecutor, job: Job) -> Future[Result]:
+    """This may start the process, which then inherits a block on Ctrl+C for as long as it loads."""
+    if not hasattr(signal, "pthread_sigmask"):
+        return worker.submit(jobs.run, job)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        return worker.submit(jobs.run, job)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(threads: int) -> None:
