@@ -95,7 +95,7 @@ def _check_folders(photos: Path, masks: Path | None, output: Path) -> None:
 
 def _compile(on_compiling: Callable[[], None] | None) -> None:
     """Once here, and not in every worker."""
-    from casi.pipeline.compiled import warm_up
+    from casi.api import warm_up
 
     if on_compiling:
         on_compiling()

@@ -13,7 +13,7 @@ class FillOptions:
     """`model`, `refine` and `seed` are those of `casi.fill`. The mask is inverted first, then grown."""
 
     model: Path | str | None = None
-    refine: Literal["patch", "none"] = "patch"
+    refine: Literal["patch", "neural", "none"] = "patch"
     seed: int = 0
     boxes: tuple[tuple[int, int, int, int], ...] = ()  # x, y, width, height; in place of a mask file
     invert: bool = False

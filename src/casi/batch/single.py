@@ -39,6 +39,7 @@ def fill_file(
     options: FillOptions | None = None,
     *,
     on_compiling: Callable[[], None] | None = None,
+    on_progress: Callable[[float], None] | None = None,
 ) -> Outcome:
     """Fill a photo and write it in the format that the output's suffix picks.
 
@@ -75,6 +76,7 @@ def fill_file(
         seed=options.seed,
         cmyk=picture.cmyk,
         in_place=True,
+        on_progress=on_progress,
     )
     dropped = write_photo(picture, hole, output)
     share = float(np.count_nonzero(hole) / hole.size)
@@ -84,4 +86,4 @@ def fill_file(
 def must_compile(options: FillOptions) -> bool:
     from casi.pipeline.compiled import is_compiled
 
-    return options.refine != "none" and not is_compiled()
+    return options.refine == "patch" and not is_compiled()

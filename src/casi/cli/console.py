@@ -1,9 +1,15 @@
 """Messages and progress, all on stderr. Import this inside a command: rich is slow to load."""
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+_LINE_SECONDS = 5
 
 # A file name may hold terminal escapes, line breaks, or bytes that are not text (lone surrogates).
 _UNPRINTABLE = {
@@ -28,3 +34,19 @@ def progress_bar() -> Progress:
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
+
+
+@contextmanager
+def counting(description: str) -> Iterator[Callable[..., None]]:
+    """Yield a callback for (done, total[, text]). It moves a bar, or off a terminal prints a rare line."""
+    with progress_bar() as bar:
+        task, last_line = bar.add_task(description, total=None), time.monotonic()
+
+        def show(done: float, total: float, text: str = description) -> None:
+            nonlocal last_line
+            bar.update(task, completed=done, total=total, description=text)
+            if not console.is_terminal and time.monotonic() - last_line > _LINE_SECONDS:
+                say(f"{text}: {min(done / total, 1):.0%}")
+                last_line = time.monotonic()
+
+        yield show

@@ -14,6 +14,7 @@ from casi.errors import OptionError
 
 class Refine(StrEnum):
     patch = "patch"
+    neural = "neural"
     none = "none"
 
 
@@ -32,7 +33,9 @@ def fill(
     invert: Annotated[bool, Option("--invert", help="Fill what the mask does not mark.")] = False,
     grow: Annotated[int, Option(min=0, metavar="PX", help="Widen the hole by this many pixels.")] = 0,
     model: Annotated[Path | None, Option(help="A model file, in place of the bundled one.")] = None,
-    refine: Annotated[Refine, Option(help="'none' is the network's blurry guide alone.")] = Refine.patch,
+    refine: Annotated[
+        Refine, Option(help="'neural' is the paper's slow solver; 'none' is the blurry guide alone.")
+    ] = Refine.patch,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another fill.")] = 0,
     workers: Annotated[int, Option(min=1, metavar="N", help="Fill this many photos side by side.")] = 1,
     scheduler: Annotated[

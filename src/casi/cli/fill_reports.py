@@ -7,7 +7,7 @@ from pathlib import Path
 
 from casi.batch import FillOptions, Outcome, fill_file, fill_folder
 from casi.batch.pairing import mask_for
-from casi.cli.console import console, progress_bar, say
+from casi.cli.console import console, counting, progress_bar, say
 from casi.errors import EXPECTED_ERRORS, OptionError, explain
 
 _SUSPICIOUS_HOLE = 0.85
@@ -16,7 +16,15 @@ _SUSPICIOUS_HOLE = 0.85
 def one_file(photo: Path, mask: Path | None, output: Path, options: FillOptions) -> Outcome:
     try:
         mask = mask_for(photo, mask) if mask and mask.is_dir() else mask
-        outcome = fill_file(photo, mask, output, options, on_compiling=_say_compiling)
+        with counting("Filling") as advance:
+            outcome = fill_file(
+                photo,
+                mask,
+                output,
+                options,
+                on_compiling=_say_compiling,
+                on_progress=lambda done: advance(100 * done, 100),
+            )
     except OptionError:
         raise
     except EXPECTED_ERRORS as error:

@@ -56,7 +56,7 @@ def box(canvas: np.ndarray, rng: Rng) -> None:
 
 def frame_edge(canvas: np.ndarray, rng: Rng) -> None:
     """A strip or a notch that touches one side of the frame."""
-    turned = np.rot90(canvas, rng.integers(4))
+    turned = np.rot90(canvas, int(rng.integers(4)))
     depth, _ = _box_size(turned, rng, 0.1, 0.45)
     _, length = np.minimum(_box_size(turned, rng, 0.3, 1.2), turned.shape)
     start = rng.integers(0, turned.shape[1] - length + 1)
@@ -84,9 +84,18 @@ def most_of_it(canvas: np.ndarray, rng: Rng) -> None:
 KINDS: dict[str, Callable[[np.ndarray, Rng], None]] = {
     draw.__name__: draw for draw in (scratches, strokes, outline, box, frame_edge, centre_square, most_of_it)
 }
+MIXED_HOLES = {
+    "outline": 0.34,
+    "strokes": 0.13,
+    "scratches": 0.13,
+    "box": 0.12,
+    "centre_square": 0.12,
+    "frame_edge": 0.08,
+    "most_of_it": 0.08,
+}
 
 
-def draw_hole(shape: tuple[int, int], mixture: Mapping[str, float], rng: Rng) -> np.ndarray:
+def draw_hole(shape: tuple[int, ...], mixture: Mapping[str, float], rng: Rng) -> np.ndarray:
     """A boolean hole of one of `KINDS`, chosen by the weights in `mixture`. It is neither empty nor full."""
     weights = np.array(list(mixture.values()))
     draw = KINDS[list(mixture)[rng.choice(len(weights), p=weights / weights.sum())]]

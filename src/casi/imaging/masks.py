@@ -36,7 +36,7 @@ def reduce_mask(mask: np.ndarray, factor: int) -> np.ndarray:
     """One pixel for each block of `factor` x `factor`, True if any of the block is."""
     for _ in range(2):
         whole = len(mask) // factor * factor
-        blocks = mask[:whole].reshape(-1, factor, mask.shape[1]).any(1)
+        blocks = np.asarray(mask[:whole].reshape(-1, factor, mask.shape[1]).any(1))
         rows = blocks if whole == len(mask) else np.vstack([blocks, mask[whole:].any(0)])
         mask = cv2.transpose(as_bytes(rows)).view(bool)
     return mask

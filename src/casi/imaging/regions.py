@@ -14,6 +14,8 @@ CELL = 8
 # In cells. A region longer than both is cut: its box would hold far more than its surroundings.
 _LONGEST = 24
 _LONGEST_IN_DEPTHS = 10
+# In cells. From here on, counting cells is exact enough.
+_ROUGH_DEPTH = 16
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -24,6 +26,7 @@ class Region:
     number: int
     box: Box
     turn: int
+    depth_in_cells: float
 
 
 class Regions:
@@ -35,13 +38,12 @@ class Regions:
         self._numbers = np.zeros(cells.shape, np.int32)
         self._turns = np.zeros(cells.shape, np.uint8)
         self.turns: list[list[Region]] = []
-        extent = Box.around(cells).padded(1).clipped(cells.shape)
-        if not cells[extent.slices].any():
+        if not cells.any():
             return
-        pieces = sorted(
-            _pieces(cells[extent.slices], extent, depths(cells[extent.slices])), key=lambda p: -p[2]
-        )
-        for number, (own, box, _) in enumerate(pieces, start=1):
+        extent = Box.around(cells).padded(1).clipped(cells.shape)
+        solid = ~reduce_mask(~mask[extent.enlarged(CELL).slices], CELL)
+        pieces = _pieces(cells[extent.slices], extent, depths(solid) + 0.25)
+        for number, (own, box, depth) in enumerate(sorted(pieces, key=lambda piece: -piece[2]), start=1):
             self._numbers[box.slices][own] = number
             near = box.padded(1).clipped(cells.shape).slices
             touching = cv2.dilate(as_bytes(self._numbers[near] == number), _NEIGHBOURS).view(bool)
@@ -49,7 +51,7 @@ class Regions:
             turn = min(set(range(1, len(taken) + 2)) - taken)
             self._turns[box.slices][own] = turn
             self.turns += [[] for _ in range(turn - len(self.turns))]
-            self.turns[turn - 1].append(Region(number, box.enlarged(CELL).clipped(mask.shape), turn))
+            self.turns[turn - 1].append(Region(number, box.enlarged(CELL).clipped(mask.shape), turn, depth))
 
     def own(self, region: Region, box: Box) -> np.ndarray:
         """The pixels in `box` that the region is to fill."""
@@ -60,6 +62,13 @@ class Regions:
         if region.turn == 1:
             return self._mask[box.slices].copy()
         return self._in_cells(self._turns[box.reduced(CELL).slices] >= region.turn, box)
+
+    def depth(self, region: Region) -> float:
+        """The greatest distance from one of the region's pixels to a known one."""
+        if region.depth_in_cells >= _ROUGH_DEPTH:
+            return region.depth_in_cells * CELL
+        box = region.box.padded(CELL * (int(region.depth_in_cells) + 2)).clipped(self._mask.shape)
+        return max(1.0, float(depths(self.unknown(region, box))[self.own(region, box)].max()))
 
     def _in_cells(self, cells: np.ndarray, box: Box) -> np.ndarray:
         pixels = cv2.resize(as_bytes(cells), None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST).view(

@@ -12,20 +12,22 @@ def smooth_fill(values: np.ndarray, hole: np.ndarray) -> np.ndarray:
 
     Values under the hole have no effect. With nothing known, the result is zero.
     """
-    known = ~hole
-    weighted = cv2.copyTo(np.ascontiguousarray(values, np.float32), known.view(np.uint8))
-    filled = _push_pull(weighted.reshape(values.shape), known.astype(np.float32))
-    return filled.reshape(values.shape)
+    known = (~hole).view(np.uint8)
+    exact = np.ascontiguousarray(values, np.float32)
+    estimate = _from_coarser(cv2.copyTo(exact, known), known.astype(np.float32))
+    return cv2.copyTo(exact, known, estimate).reshape(values.shape)
 
 
-def _push_pull(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    height, width = weight.shape
-    weighted = weighted.reshape(height, width, -1)
+def _from_coarser(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Estimate every pixel from the level below. `weighted` is the values times their `weight`."""
+    size = weight.shape[::-1]
+    weighted, weight = cv2.pyrDown(weighted), cv2.pyrDown(weight)
+    channels = weighted.size // weight.size
     if weight.size == 1 or weight.min() >= _ENOUGH:
-        return weighted / np.maximum(weight, 1e-20)[..., None]
-    coarse = _push_pull(cv2.pyrDown(weighted), cv2.pyrDown(weight))
-    estimate = cv2.pyrUp(coarse, dstsize=(width, height)).reshape(weighted.shape)
-    gain = 1 / np.maximum(weight, _ENOUGH)
-    estimate *= (1 - weight * gain)[..., None]
-    estimate += weighted * gain[..., None]
-    return estimate
+        values: np.ndarray = weighted / cv2.merge([np.maximum(weight, 1e-20)] * channels)
+    else:
+        gain = 1 / np.maximum(weight, _ENOUGH)
+        values = _from_coarser(weighted, weight)
+        values *= cv2.merge([1 - weight * gain] * channels)
+        values += weighted * cv2.merge([gain] * channels)
+    return cv2.pyrUp(values, dstsize=size)

@@ -1,0 +1,92 @@
+"""The public calls on arrays: they turn options into a model and a refiner for the pipeline."""
+
+from collections.abc import Callable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from casi.api.checks import checked_hole, checked_pixels, checked_seed, refuse_non_finite
+from casi.api.pillow import fill_pillow
+from casi.errors import ImageError, OptionError, extra_needed
+from casi.models.files import BUNDLED
+from casi.models.running import Model, shared_model
+from casi.pipeline.blend import guide_alone
+from casi.pipeline.filling import Filler, Refiner
+from casi.pipeline.synthesis import refine_with_patches
+from casi.pipeline.threads import thread_count
+
+Picture = TypeVar("Picture", np.ndarray, Image.Image)
+
+
+def fill(
+    image: Picture,
+    mask: np.ndarray | Image.Image,
+    *,
+    model: Model | str | PathLike[str] | None = None,
+    refine: Literal["patch", "neural", "none"] = "patch",
+    seed: int = 0,
+    cmyk: bool = False,
+    in_place: bool = False,
+    on_progress: Callable[[float], None] | None = None,
+) -> Picture:
+    """Fill the hole that `mask` marks, and return a picture of the same kind, shape and type.
+
+    Pixels outside the mask come back identical, and those under it have no effect.
+
+    Args:
+        image: A Pillow image, or an array of height x width or height x width x channels: grey, grey and
+            alpha, RGB or RGBA, as uint8, uint16 or float. Floats may have any range, and are not clipped.
+        mask: Height x width. True or non-zero is the hole.
+        model: A model file from `casi train`. The default is the bundled one.
+        refine: "patch" rebuilds the guide from the photo's own patches, "neural" solves the paper's Eq. 7
+            (slow, and needs the `train` extra), and "none" is the guide alone.
+        seed: 0 gives the best guess, and each other seed another fill.
+        cmyk: The array's channels are CMYK, or CMYK and alpha. 0 is no ink.
+        in_place: Write into `image` itself, which spares a copy.
+        on_progress: Hears the share of the work that is done, from 0 to 1.
+
+    Raises:
+        CasiError: An `ImageError`, `MaskError`, `OptionError` or `ModelError` that names the cause.
+    """
+    if isinstance(image, Image.Image):
+        options = partial(fill, model=model, refine=refine, seed=seed, in_place=True, on_progress=on_progress)
+        return fill_pillow(image if in_place else image.copy(), mask, options)
+
+    refiner = _refiner(refine, checked_seed(seed))
+    pixels = checked_pixels(image, cmyk)
+    hole = checked_hole(mask, pixels.shape[:2])
+    refuse_non_finite(pixels, hole)
+    if in_place and not image.flags.writeable:
+        raise ImageError("The picture is read-only, so it cannot be filled in place.")
+    filler = Filler(loaded_model(model), refiner, cmyk)
+    result = image if in_place else image.copy()
+    filler.fill(np.atleast_3d(np.asarray(result)), hole, on_progress or (lambda done: None))
+    return result
+
+
+def warm_up() -> None:
+    """Load the bundled model and compile the kernels now, so that the first fill does not have to."""
+    noise = np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)
+    fill(noise, np.pad(np.ones((80, 80), bool), 40))
+
+
+def loaded_model(model: Model | str | PathLike[str] | None) -> Model:
+    if isinstance(model, Model):
+        return model
+    return shared_model(BUNDLED if model is None else Path(model), thread_count())
+
+
+def _refiner(name: Any, seed: int) -> Refiner:
+    if name == "patch":
+        return lambda scene, guide, report: refine_with_patches(scene, guide, seed)
+    if name == "none":
+        return lambda scene, guide, report: guide_alone(scene, guide)
+    if name == "neural":
+        with extra_needed("Neural refinement", "train"):
+            from casi.learning.refinement import refine_neurally
+        return refine_neurally
+    raise OptionError(f"refine must be 'patch', 'neural' or 'none', not {name!r}.")

@@ -1,0 +1,1 @@
+"""One fill: the guide, synthesis from the photo's own patches, and the blend."""

@@ -1,0 +1,85 @@
+"""Filling every region of a mask, each on its own context box."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from casi.imaging.boxes import Box
+from casi.imaging.masks import as_bytes, grow
+from casi.imaging.regions import Region, Regions
+from casi.models.running import Model
+from casi.pipeline.guide import Guide, predict_guide
+from casi.pipeline.rim import RIM, has_rim
+from casi.pipeline.scene import Scene
+from casi.pipeline.threads import for_each
+
+_CONTEXT_IN_DEPTHS, _LEAST_CONTEXT = 3, 32
+
+Report = Callable[[float], None]
+# Gives the scene's focus in the photo's own channels, as float32. A slow one reports its share done.
+Refiner = Callable[[Scene, Guide, Report], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Filler:
+    model: Model
+    refine: Refiner
+    inks: bool = False
+
+    def fill(self, image: np.ndarray, mask: np.ndarray, report: Report) -> None:
+        """Fill `image` (H x W x C) in place.
+
+        Regions of one turn count each other's pixels as unknown, so their order cannot matter.
+        """
+        regions = Regions(mask)
+        tally = _Tally(sum(region.box.area for turn in regions.turns for region in turn), report)
+
+        def fill_region(region: Region) -> None:
+            self._fill_region(image, regions, region, lambda done: tally.note(region, done))
+            tally.note(region, 1.0)
+
+        for turn in regions.turns:
+            for_each(fill_region, turn)
+
+    def _fill_region(self, image: np.ndarray, regions: Regions, region: Region, report: Report) -> None:
+        own = regions.own(region, region.box)
+        tight = Box.around(own)
+        own, tight = own[tight.slices], tight.moved(region.box.top, region.box.left)
+        depth = regions.depth(region)
+        box = tight.padded(max(_LEAST_CONTEXT, round(_CONTEXT_IN_DEPTHS * depth))).slid_into(image.shape)
+        hole, focus = regions.unknown(region, box), tight.seen_from(box)
+
+        scene = Scene(image[box.slices], hole, focus, depth, self.inks)
+        if has_rim(scene.levels[0]) and not (wider := grow(hole, RIM)).all():
+            scene = Scene(
+                image[box.slices], wider, focus.padded(RIM).clipped(box.shape), depth + RIM, self.inks
+            )
+        values = self.refine(scene, predict_guide(scene, self.model), report)
+        _paste(values[focus.seen_from(scene.focus).slices], own, image[tight.slices])
+
+
+def _paste(values: np.ndarray, where: np.ndarray, target: np.ndarray) -> None:
+    if target.dtype.kind == "u":
+        values = np.clip(values + np.float32(0.5), 0, np.iinfo(target.dtype).max)
+    # With a mask for every channel, NumPy copies whole runs at once.
+    every_channel = cv2.merge([as_bytes(where)] * target.shape[2]).view(bool).reshape(target.shape)
+    np.copyto(target, values, "unsafe", every_channel)
+
+
+class _Tally:
+    """Adds up the progress of regions that are filled side by side."""
+
+    def __init__(self, area: int, report: Report) -> None:
+        self._area, self._report, self._lock = area, report, threading.Lock()
+        self._areas_done: dict[int, int] = {}
+        self._done = 0
+
+    def note(self, region: Region, done: float) -> None:
+        with self._lock:
+            area = round(done * region.box.area)
+            self._done += area - self._areas_done.get(region.number, 0)
+            self._areas_done[region.number] = area
+            self._report(self._done / self._area)

@@ -1,0 +1,91 @@
+"""Improving each cell's source from its neighbours', and handing sources down to a finer level."""
+
+import numpy as np
+from numba import int32, uint64
+
+from casi.pipeline.compiled import inlined, kernel
+from casi.pipeline.kernels import PATCH
+
+
+@inlined
+def _distance(flat: np.ndarray, width: int, one: int, other: int) -> np.int32:
+    """The squared difference of the patches that start at two pixels. The casts keep the sum in 32 bits."""
+    total = int32(0)
+    for row in range(PATCH):
+        a, b = uint64(4 * (one + row * width)), uint64(4 * (other + row * width))
+        for k in range(uint64(4 * PATCH)):
+            step = int32(int32(flat[a + k]) - int32(flat[b + k]))
+            total = int32(total + int32(step * step))
+    return total
+
+
+@inlined
+def _is_usable(usable: np.ndarray, y: int, x: int) -> bool:
+    return 0 <= y < usable.shape[0] and 0 <= x < usable.shape[1] and usable[y, x]
+
+
+@kernel
+def improve(
+    first: int,
+    last: int,
+    look: np.ndarray,
+    usable: np.ndarray,
+    tops: np.ndarray,
+    lefts: np.ndarray,
+    active: np.ndarray,
+    moves: np.ndarray,
+    sources: np.ndarray,
+    improved: np.ndarray,
+) -> None:
+    """Give each active cell the closest of its candidates, in `improved`.
+
+    A row of `moves` names a cell (rows and columns away) whose offset to try, and a nudge in pixels to add.
+    """
+    flat, width = look.reshape(-1), look.shape[1]
+    rows, columns = active.shape
+    tried = np.empty(len(moves), np.int64)
+    for i in range(first, last):
+        for j in range(columns):
+            if not active[i, j]:
+                continue
+            top, left, best, count = tops[i], lefts[j], 2**31, 0
+            for move in range(len(moves)):
+                a, b = i + moves[move, 0], j + moves[move, 1]
+                if not (0 <= a < rows and 0 <= b < columns and active[a, b]):
+                    continue
+                y = sources[a, b, 0] + top - tops[a] + moves[move, 2]
+                x = sources[a, b, 1] + left - lefts[b] + moves[move, 3]
+                fresh = True
+                for earlier in range(count):
+                    fresh &= tried[earlier] != y * width + x
+                if not (fresh and _is_usable(usable, y, x)):
+                    continue
+                tried[count] = y * width + x
+                count += 1
+                distance = _distance(flat, width, top * width + left, y * width + x)
+                if distance < best:
+                    best, improved[i, j, 0], improved[i, j, 1] = distance, y, x
+
+
+@kernel
+def inherit(
+    usable: np.ndarray,
+    tops: np.ndarray,
+    lefts: np.ndarray,
+    parents: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    coarse_sources: np.ndarray,
+    sources: np.ndarray,
+) -> None:
+    """Double each parent's offset. `parents` gives each row's and column's parent, and the parent's place.
+
+    Where that lands on the hole, the parent's own source serves: what is usable there is usable here.
+    """
+    parent_rows, parent_columns, parent_tops, parent_lefts = parents
+    for i in range(len(tops)):
+        for j in range(len(lefts)):
+            y = 2 * coarse_sources[parent_rows[i], parent_columns[j], 0]
+            x = 2 * coarse_sources[parent_rows[i], parent_columns[j], 1]
+            down, across = tops[i] - 2 * parent_tops[i], lefts[j] - 2 * parent_lefts[j]
+            if _is_usable(usable, y + down, x + across):
+                y, x = y + down, x + across
+            sources[i, j, 0], sources[i, j, 1] = y, x

@@ -1,0 +1,81 @@
+"""Voting: each pixel becomes the weighted mean of the source patches that cover it."""
+
+import numpy as np
+from numba import float32, uint64
+
+from casi.pipeline.compiled import kernel
+from casi.pipeline.kernels import PATCH
+
+
+@kernel
+def vote(
+    first: int,
+    last: int,
+    picture: np.ndarray,
+    tops: np.ndarray,
+    lefts: np.ndarray,
+    sources: np.ndarray,
+    weights: np.ndarray,
+    tints: np.ndarray,
+    taper: np.ndarray,
+    wanted: np.ndarray,
+    origin: tuple[int, int],
+    out: np.ndarray,
+) -> None:
+    """Write the `wanted` pixels that some cell covers. `wanted` and `out` have their corner at `origin`.
+
+    Rows count from the first cell's top. `taper` weighs the rows and columns within a patch, and each
+    cell's `tints` are added to it.
+    `out` may be `picture` itself, as long as no source patch holds a wanted pixel.
+    """
+    flat, width = picture.reshape(-1), picture.shape[1]
+    rounding = out.itemsize == 1
+    span = lefts[-1] + PATCH - lefts[0]
+    sums, shares = np.empty(4 * span, np.float32), np.empty(span, np.float32)
+    tapers = np.repeat(taper, 4)
+    for y in range(tops[0] + first, tops[0] + last):
+        sums[:], shares[:] = 0, 0
+        for i in range(np.searchsorted(tops, y - PATCH + 1), np.searchsorted(tops, y + 1)):
+            row = y - tops[i]
+            for j in range(len(lefts)):
+                weight = weights[i, j] * taper[row]
+                if weight == 0:
+                    continue
+                at = uint64(lefts[j] - lefts[0])
+                to, source = uint64(4) * at, uint64(((sources[i, j, 0] + row) * width + sources[i, j, 1]) * 4)
+                t0, t1, t2, t3 = tints[i, j, 0], tints[i, j, 1], tints[i, j, 2], tints[i, j, 3]
+                for k in range(uint64(4 * PATCH)):
+                    tint = (t3 if k & uint64(1) else t2) if k & uint64(2) else (t1 if k & uint64(1) else t0)
+                    sums[to + k] += weight * tapers[k] * (float32(flat[source + k]) + tint)
+                for k in range(uint64(PATCH)):
+                    shares[at + k] += weight * taper[k]
+        row_wanted, row_out = (
+            wanted[y - origin[0], lefts[0] - origin[1] :],
+            out[y - origin[0], lefts[0] - origin[1] :],
+        )
+        for x in range(uint64(span)):
+            if row_wanted[x] and shares[x] > 0:
+                scale = float32(1) / shares[x]
+                for channel in range(uint64(4)):
+                    value = sums[uint64(4) * x + channel] * scale
+                    row_out[x, channel] = min(max(value + float32(0.5), 0), 255) if rounding else value
+
+
+@kernel
+def patch_means(
+    first: int, last: int, look: np.ndarray, sources: np.ndarray, active: np.ndarray, means: np.ndarray
+) -> None:
+    """The mean of each active cell's source. Two channels are summed at once, in the halves of a word."""
+    words, width = look.reshape(-1).view(np.uint32), look.shape[1]
+    for i in range(first, last):
+        for j in range(active.shape[1]):
+            if not active[i, j]:
+                continue
+            even, odd = np.uint32(0), np.uint32(0)
+            for row in range(PATCH):
+                source = uint64((sources[i, j, 0] + row) * width + sources[i, j, 1])
+                for k in range(uint64(PATCH)):
+                    even = np.uint32(even + (words[source + k] & np.uint32(0x00FF00FF)))
+                    odd = np.uint32(odd + ((words[source + k] >> np.uint32(8)) & np.uint32(0x00FF00FF)))
+            means[i, j, 0], means[i, j, 2] = (even & 0xFFFF) / PATCH**2, (even >> 16) / PATCH**2
+            means[i, j, 1], means[i, j, 3] = (odd & 0xFFFF) / PATCH**2, (odd >> 16) / PATCH**2

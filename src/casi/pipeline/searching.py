@@ -1,0 +1,56 @@
+"""Finding each cell's best source among all that lie near it, by a short description of every patch."""
+
+import cv2
+import numpy as np
+
+from casi.imaging.masks import depths
+from casi.pipeline.field import Field
+from casi.pipeline.kernels import PATCH
+from casi.pipeline.kernels.search import UNUSABLE, search
+from casi.pipeline.threads import over_rows
+
+# A patch is described by the means of squares of these sides, in brightness, two colour axes and detail.
+_SIDES = (2, 4, 4, 4)
+_AXES = np.array([[1, 1, 1, 0], [1, 0, -1, 0], [1, -2, 1, 0], [0, 0, 0, 1]]) / np.sqrt([[3], [2], [6], [1]])
+_TAPS = np.array(
+    [
+        (plane, y, x)
+        for plane, side in enumerate(_SIDES)
+        for y in range(0, PATCH, side)
+        for x in range(0, PATCH, side)
+    ]
+)
+
+_REACH_IN_DEPTHS = 2.5
+_REACH = (24, 64)
+# A cell with no source in reach looks further, but never beyond this.
+_LONGEST_REACH = 128
+# A source at the edge of the reach costs this much more than one alongside.
+_REMOTENESS = 7.0
+_SEED_BLOTCHES, _SEED_STRENGTH = (7, 7), 0.8
+
+
+class Searcher:
+    """Seed 0 weighs all sources alike. Any other makes random parts of the picture dearer.
+
+    With a `row_step` of 2 it tries every other row, and leaves the rest to the nudges of `Field.improve`.
+    """
+
+    def __init__(self, field: Field, seed: int, row_step: int) -> None:
+        self._field, self._row_step, level = field, row_step, field.level
+        self._reach = int(np.clip(_REACH_IN_DEPTHS * level.depth, *_REACH))
+        nearest = field.at_cells(depths(~level.usable)[field.box.slices])
+        self._reaches = (np.clip(nearest + PATCH, self._reach, _LONGEST_REACH) * field.active).astype(
+            np.int64
+        )
+        blotches = np.random.default_rng(seed).normal(0, _SEED_STRENGTH if seed else 0, _SEED_BLOTCHES)
+        handicap = np.exp(cv2.resize(blotches.astype(np.float32), level.hole.shape[::-1]))
+        self._handicap = np.where(level.usable, handicap, UNUSABLE)
+
+    def search(self) -> None:
+        field, reach = self._field, self._reach
+        mixed = zip(cv2.split(cv2.transform(field.level.look.astype(np.float32), _AXES)), _SIDES, strict=True)
+        planes = np.stack([cv2.blur(plane, (side, side), anchor=(0, 0)) * side for plane, side in mixed])
+        taps = np.ravel_multi_index(tuple(_TAPS.T), planes.shape).astype(np.uint64)
+        cells = field.tops, field.lefts, self._reaches, _REMOTENESS / reach**2, self._row_step, field.sources
+        over_rows(search, len(field.tops), field.cells * 2 * reach**2, planes, taps, self._handicap, *cells)

@@ -1,0 +1,71 @@
+"""Filling the hole with the photo's own patches, from the guide's scale down to full resolution."""
+
+import cv2
+import numpy as np
+
+from casi.imaging.masks import as_bytes
+from casi.pipeline.blend import blend, guide_alone
+from casi.pipeline.field import Field
+from casi.pipeline.grain import grain_gain
+from casi.pipeline.guide import Guide
+from casi.pipeline.scene import Level, Scene
+from casi.pipeline.searching import Searcher
+from casi.pipeline.shifts import with_shifted_copies
+from casi.pipeline.transparency import mark_transparency
+
+# In pixels. Deeper, and patches cannot span the hole's structure; shallower, and the guide's is lost.
+_STARTING_DEPTH = 24
+_LEAST_SOURCES = 16
+_FIRST_ROUNDS, _SEARCHES = 6, 2
+# A level with a larger focus than this has its cells 4 px apart, not 2.
+_DENSE_AREA = 60_000
+_FIRST_NEARNESS, _FINER_NEARNESS = 1.0, 0.6
+_HOLD_ON_GUIDE, _HOLD_ON_COARSER = 0.3, 0.97
+
+
+def refine_with_patches(scene: Scene, guide: Guide, seed: int) -> np.ndarray:
+    if not guide.sureness:
+        guide = Guide(with_shifted_copies(guide.look, scene.levels[guide.level]), guide.level)
+    return synthesise(scene, guide, scene.level_at_depth(_STARTING_DEPTH), seed)
+
+
+def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:
+    """Rebuild the guide from patches, from level `start` down. With no whole patch to copy, it stands."""
+    while start and np.count_nonzero(scene.levels[start].usable) < _LEAST_SOURCES:
+        start -= 1
+    level = scene.levels[start]
+    if not level.usable.any():
+        return guide_alone(scene, guide)
+
+    target = guide.at(start, level.hole.shape)
+    rounded = cv2.convertScaleAbs(target)
+    level.look[..., 3] = rounded[..., 3]
+    cv2.copyTo(rounded, as_bytes(level.hole), level.look)
+    detail_is_pure = not mark_transparency(scene, start)
+
+    field = _field(level, _FIRST_NEARNESS)
+    field.start_anywhere()
+    field.anchor_to(target, 1, guide.hold(_HOLD_ON_GUIDE))
+    searcher = Searcher(field, seed, row_step=2 if start else 1)
+    for number in range(_FIRST_ROUNDS):
+        if number:
+            field.vote_in_place()
+        if number < _SEARCHES:
+            searcher.search()
+        field.improve()
+
+    for index in reversed(range(start)):
+        field.vote_in_place()
+        coarse, field = field, _field(scene.levels[index], _FINER_NEARNESS)
+        field.start_from(coarse)
+        field.anchor_to(coarse.level.look, 2, guide.hold(_HOLD_ON_COARSER))
+        # At full resolution, far below the start, offsets have settled and matching again gains nothing.
+        for _ in range(2 if index else 1 if start < 3 else 0):
+            field.vote_in_place()
+            field.improve()
+    # Further below the start, neighbouring cells share their source, and their votes lose no grain.
+    return blend(scene, guide, field, grain_gain(field) if start <= 1 and detail_is_pure else None)
+
+
+def _field(level: Level, nearness: float) -> Field:
+    return Field(level, 2 if level.focus.area < _DENSE_AREA else 4, nearness)

@@ -1,0 +1,83 @@
+"""The threads that fills share. numba's own `parallel=True` aborts when two threads call it at once."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import count
+from typing import TypeVar
+
+import cv2
+
+from casi.errors import OptionError
+
+T = TypeVar("T")
+
+# Handing work to another thread costs about as much as this many nanoseconds of it.
+_LEAST_SHARE = 150_000
+
+_chosen: int | None = None
+_state = threading.local()
+
+
+def set_threads(threads: int) -> None:
+    """How many threads fills use in this process. The default is CASI_THREADS, or else every core."""
+    global _chosen
+    _chosen = threads
+    cv2.setNumThreads(threads)
+
+
+def thread_count() -> int:
+    return _chosen or _default_count()
+
+
+@cache
+def _default_count() -> int:
+    asked = os.environ.get("CASI_THREADS", "")
+    if asked and not (asked.isdecimal() and int(asked) > 0):
+        raise OptionError(f"CASI_THREADS must be a whole number above 0, not {asked!r}.")
+    return int(asked or cv2.getNumberOfCPUs())
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Keyed by process, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(threads, "casi")
+
+
+def for_each(work: Callable[[T], object], items: Sequence[T]) -> None:
+    """Call `work` on every item, side by side. Calls within such work stay on their own thread."""
+    threads = thread_count()
+    if len(items) < 2 or threads < 2 or getattr(_state, "busy", False):
+        for item in items:
+            work(item)
+        return
+    tickets, failed = count(), threading.Event()
+
+    def take_items() -> None:
+        _state.busy = True
+        try:
+            while (index := next(tickets)) < len(items) and not failed.is_set():
+                work(items[index])
+        except BaseException:
+            failed.set()
+            raise
+        finally:
+            _state.busy = False
+
+    helpers = [
+        _pool(threads - 1, os.getpid()).submit(take_items) for _ in range(min(threads, len(items)) - 1)
+    ]
+    try:
+        take_items()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+def over_rows(kernel: Callable[..., object], rows: int, nanoseconds: float, *arguments: object) -> None:
+    """Call `kernel(first, last, *arguments)` on bands of rows. `nanoseconds` is a guess at the whole cost."""
+    bands = max(1, min(int(nanoseconds / _LEAST_SHARE), 4 * thread_count(), rows))
+    for_each(lambda band: kernel(rows * band // bands, rows * (band + 1) // bands, *arguments), range(bands))

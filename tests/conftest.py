@@ -1,0 +1,35 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from skimage import data
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cat():
+    """A real photo, 200 x 300."""
+    return cv2.resize(data.chelsea(), (300, 200), interpolation=cv2.INTER_AREA)
+
+
+@pytest.fixture
+def disc():
+    def draw(shape, row, column, radius):
+        rows, columns = np.ogrid[: shape[0], : shape[1]]
+        return (rows - row) ** 2 + (columns - column) ** 2 <= radius**2
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def training_photos(tmp_path_factory):
+    """Twelve small crops of real photos."""
+    folder, rng = tmp_path_factory.mktemp("photos"), np.random.default_rng(0)
+    for number, photo in enumerate([data.chelsea(), data.coffee(), data.astronaut()] * 4):
+        top, left = rng.integers(100, size=2)
+        cv2.imwrite(str(folder / f"{number}.png"), photo[top : top + 160, left : left + 200, ::-1])
+    return folder

@@ -1,0 +1,136 @@
+"""Each kernel against a slow, obvious version."""
+
+import numpy as np
+import pytest
+
+from casi.imaging.boxes import Box
+from casi.pipeline.field import Field
+from casi.pipeline.kernels import PATCH
+from casi.pipeline.kernels.match import improve
+from casi.pipeline.kernels.search import UNUSABLE, search
+from casi.pipeline.kernels.vote import patch_means, vote
+from casi.pipeline.scene import Level
+
+
+@pytest.fixture(params=range(3))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+@pytest.fixture
+def field(rng):
+    hole = np.zeros((41, 53), bool)
+    top, left = rng.integers(0, 30, 2)
+    hole[top : top + 11, left : left + 14] = True
+    level = Level(rng.integers(0, 256, (41, 53, 4), np.uint8), hole, Box.around(hole), 6)
+    field = Field(level, stride=3, nearness=1.0)
+    field.sources[:] = rng.choice(np.argwhere(level.usable), field.active.shape)
+    return field
+
+
+def patch(picture, top, left):
+    return picture[top : top + PATCH, left : left + PATCH].astype(float)
+
+
+def test_usable_patches_are_the_whole_ones_that_miss_the_hole(field):
+    for top, left in np.ndindex(field.level.hole.shape):
+        square = patch(field.level.hole, top, left)
+        assert field.level.usable[top, left] == (square.shape == (PATCH, PATCH) and not square.any())
+
+
+def test_vote_is_the_weighted_mean_of_tinted_patches(field, rng):
+    look, taper = field.level.look, rng.uniform(0.5, 1, PATCH).astype(np.float32)
+    weights = rng.uniform(0.1, 1, field.active.shape).astype(np.float32)
+    tints = rng.normal(0, 9, (*weights.shape, 4)).astype(np.float32)
+    sums, shares = np.zeros(look.shape), np.zeros((*look.shape[:2], 1))
+    for i, j in np.ndindex(weights.shape):
+        place = np.s_[field.tops[i] : field.tops[i] + PATCH, field.lefts[j] : field.lefts[j] + PATCH]
+        share = weights[i, j] * np.outer(taper, taper)[..., None]
+        sums[place] += share * (patch(look, *field.sources[i, j]) + tints[i, j])
+        shares[place] += share
+
+    out, hole = np.zeros(look.shape, np.float32), field.level.hole
+    vote(
+        0,
+        field.box.shape[0],
+        look,
+        field.tops,
+        field.lefts,
+        field.sources,
+        weights,
+        tints,
+        taper,
+        hole,
+        (0, 0),
+        out,
+    )
+
+    assert np.allclose(out[hole], sums[hole] / shares[hole], atol=1e-2)
+    assert not out[~hole].any()
+
+
+def test_patch_means(field):
+    means = np.zeros((*field.active.shape, 4), np.float32)
+    patch_means(0, len(field.tops), field.level.look, field.sources, field.active, means)
+    for i, j in np.argwhere(field.active):
+        assert np.allclose(means[i, j], patch(field.level.look, *field.sources[i, j]).mean((0, 1)))
+
+
+def test_improve_takes_the_closest_usable_candidate(field):
+    level, tops, lefts = field.level, field.tops, field.lefts
+    moves, improved = (
+        np.array([(0, 0, 0, 0), (0, 1, 0, 0), (-1, 0, 0, 0), (0, 0, 1, -1)]),
+        field.sources.copy(),
+    )
+
+    improve(0, len(tops), level.look, level.usable, tops, lefts, field.active, moves, field.sources, improved)
+
+    active, usable = ({tuple(place) for place in np.argwhere(each)} for each in (field.active, level.usable))
+    for i, j in active:
+        candidates = {
+            tuple(
+                field.sources[i + a, j + b] + (tops[i] - tops[i + a] + down, lefts[j] - lefts[j + b] + across)
+            )
+            for a, b, down, across in moves
+            if (i + a, j + b) in active
+        }
+        own = patch(level.look, tops[i], lefts[j])
+        _, source = min((((own - patch(level.look, *c)) ** 2).sum(), c) for c in candidates & usable)
+        assert tuple(improved[i, j]) == source
+
+
+def test_search_finds_the_cheapest_source_within_reach(field, rng):
+    usable, reach, remoteness = field.level.usable, 17, 0.01
+    planes = rng.normal(0, 30, (2, *usable.shape)).astype(np.float32)
+    taps = np.array([rng.integers(n, size=14) for n in (2, PATCH, PATCH)])
+    handicap = np.where(usable, rng.uniform(1, 2, usable.shape), UNUSABLE).astype(np.float32)
+    flat_taps = np.ravel_multi_index(taps, planes.shape).astype(np.uint64)
+
+    search(
+        0,
+        len(field.tops),
+        planes,
+        flat_taps,
+        handicap,
+        field.tops,
+        field.lefts,
+        reach * field.active,
+        remoteness,
+        1,
+        field.sources,
+    )
+
+    for i, j in np.argwhere(field.active):
+        top, left = field.tops[i], field.lefts[j]
+        ys, xs = np.nonzero(usable)
+        gaps = (
+            planes[taps[0], ys[:, None] + taps[1], xs[:, None] + taps[2]]
+            - planes[taps[0], top + taps[1], left + taps[2]]
+        )
+        costs = (
+            (1 + (gaps**2).sum(1))
+            * handicap[ys, xs]
+            * (1 + remoteness * ((ys - top) ** 2 + (xs - left) ** 2))
+        )
+        costs[(ys < top - reach) | (ys >= top + reach) | (xs < left - reach) | (xs >= left + reach)] = np.inf
+        assert tuple(field.sources[i, j]) == (ys[costs.argmin()], xs[costs.argmin()])

@@ -1,0 +1,113 @@
+"""Pictures whose right fill is known, one for each way in which inpainters tend to fail."""
+
+import cv2
+import numpy as np
+import pytest
+
+import casi
+from casi.models.running import Model
+
+
+def errors(picture, hole, **options):
+    blanked = picture.copy()
+    blanked[hole] = 0
+    return np.abs(casi.fill(blanked, hole, **options).astype(float) - picture)[hole]
+
+
+def gradient(height, width, angle=0.5):
+    rows, columns = np.mgrid[:height, :width]
+    ramp = rows * np.sin(angle) + columns * np.cos(angle)
+    ramp = (ramp - ramp.min()) / np.ptp(ramp)
+    return np.dstack([60 + 120 * ramp, 100 + 90 * ramp, 230 - 40 * ramp])
+
+
+def bricks(height, width, course, length):
+    rows, columns = np.mgrid[:height, :width]
+    mortar = (rows % course < 3) | ((columns + rows // course % 2 * (length // 2)) % length < 3)
+    return np.where(mortar[..., None], (205, 200, 190), (150, 70, 50)).astype(np.uint8)
+
+
+@pytest.mark.parametrize("angle", [0, 0.5, np.pi / 2])
+@pytest.mark.parametrize("radius", [6, 40, 130])
+def test_a_gradient_comes_back_within_two_levels(disc, radius, angle):
+    sky = gradient(480, 640, angle).round().astype(np.uint8)
+    assert errors(sky, disc(sky.shape, 240, 300, radius)).max() <= 2
+
+
+def test_a_sixteen_bit_gradient_gets_no_bands(disc):
+    sky = (30000 + gradient(300, 400) * 8).round().astype(np.uint16)
+    hole = disc(sky.shape, 150, 200, 60)
+    assert errors(sky, hole).max() < 16
+    assert np.abs(np.diff(casi.fill(sky, hole).astype(int), axis=1)).max() < 8
+
+
+@pytest.mark.parametrize("shape", [(5, 5), (3, 200), (31, 17), (200, 300)])
+def test_a_corner_gets_no_stray_colour(shape):
+    hole = np.zeros(shape, bool)
+    hole[: shape[0] // 4 + 1, : shape[1] // 4 + 1] = True
+    assert errors(np.full((*shape, 3), (200, 30, 120), np.uint8), hole).max() <= 2
+    assert errors(gradient(600, 800)[: shape[0], : shape[1]].round().astype(np.uint8), hole).max() <= 4
+
+
+@pytest.mark.parametrize("radius", [2, 8, 40, 150])
+@pytest.mark.parametrize("sigma", [3, 12])
+def test_grain_keeps_its_strength(radius, sigma):
+    clean = gradient(600, 800)
+    grainy = (
+        (clean + np.random.default_rng(0).normal(0, sigma, clean.shape)).clip(0, 255).round().astype(np.uint8)
+    )
+    mask = np.zeros((600, 800), np.uint8)
+    for column in range(400 % (radius * 20), 800, radius * 20):
+        cv2.circle(mask, (column, 300), radius, 1, -1)
+    assert (casi.fill(grainy, mask) - clean)[mask > 0].std() == pytest.approx(sigma, rel=0.2)
+
+
+@pytest.mark.parametrize(("course", "length"), [(16, 40), (13, 31), (25, 62)])
+@pytest.mark.parametrize("box", [np.s_[150:250, 180:300], np.s_[120:260, :90], np.s_[-100:, -130:]])
+def test_bricks_keep_their_pattern(box, course, length):
+    wall = bricks(400, 500, course, length)
+    hole = np.zeros(wall.shape[:2], bool)
+    hole[box] = True
+    assert errors(wall, hole).mean() <= 10
+
+
+def test_a_horizon_runs_straight_through(disc):
+    scene = gradient(400, 600, np.pi / 2)
+    scene[203:] = (40, 70, 50)
+    scene = (scene + np.random.default_rng(0).normal(0, 2, scene.shape)).round().astype(np.uint8)
+    horizon = (casi.fill(scene, disc(scene.shape, 190, 300, 80))[..., 2] > 130).sum(0)
+    assert np.abs(horizon - 203).max() <= 2
+
+
+@pytest.mark.parametrize("short_by", [1, 2])
+def test_an_object_does_not_grow_back_from_its_rim(disc, short_by):
+    lawn = np.random.default_rng(0).normal((70, 130, 60), 6, (300, 400, 3)).astype(np.uint8)
+    picture = lawn.copy()
+    picture[disc(lawn.shape, 150, 200, 40)] = (230, 30, 40)
+    hole = disc(lawn.shape, 150, 200, 40 - short_by)
+    assert casi.fill(picture, hole)[hole, 0].max() < 110
+
+
+@pytest.fixture
+def guide_areas(monkeypatch):
+    """The pixels of each pass of the network."""
+    areas, run = [], Model._run
+    monkeypatch.setattr(
+        Model, "_run", lambda self, image, hole: (areas.append(hole.size), run(self, image, hole))[1]
+    )
+    return areas
+
+
+def test_specks_need_no_network(cat, guide_areas):
+    scan, mask = cv2.resize(cat, (1200, 900)), np.zeros((900, 1200), np.uint8)
+    for centre in np.random.default_rng(0).integers((1200, 900), size=(200, 2)).tolist():
+        cv2.circle(mask, centre, 3, 1, -1)
+    assert errors(scan, mask > 0).mean() < 3
+    assert len(guide_areas) < 20
+
+
+def test_a_wire_is_filled_at_full_resolution_without_its_bounding_box(guide_areas):
+    wall = bricks(2000, 3000, 16, 40)
+    wire = cv2.line(np.zeros(wall.shape[:2], np.uint8), (0, 0), (2999, 1999), 1, 5) > 0
+    assert errors(wall, wire).mean() < 2
+    assert 0 < sum(guide_areas) < wire.size / 5
