@@ -4,8 +4,10 @@ from typing import Annotated
 
 import typer
 
+from casi.cli.evaluate import evaluate
 from casi.cli.failures import PlainFailures
 from casi.cli.fill import fill
+from casi.cli.score import score
 from casi.cli.train import train
 
 app = typer.Typer(
@@ -19,6 +21,8 @@ app = typer.Typer(
 )
 app.command()(fill)
 app.command()(train)
+app.command()(score)
+app.command("eval")(evaluate)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,7 +1,6 @@
 """`casi train`."""
 
 import json
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +8,6 @@ from typing import Annotated
 import typer
 
 from casi.errors import extra_needed
-
-# Where there is no terminal to draw a bar on, a line is printed this often.
-_LINE_SECONDS = 10
 
 
 def train(
@@ -43,7 +39,7 @@ def train(
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Train a model on a folder of pictures, and write it to model.onnx in the run's folder."""
-    from casi.cli.console import console, progress_bar, say
+    from casi.cli.console import counting, say
     from casi.models.files import BUNDLED
 
     with extra_needed("casi train", "train"):
@@ -62,21 +58,14 @@ def train(
         "feature_weights": feature_weights,
     }
     settings = (read_toml(config) if config else {}) | {k: v for k, v in flags.items() if v is not None}
-    last_line = 0.0
 
-    with progress_bar() as bar:
-        task = bar.add_task("Preparing", total=100)
+    with counting("Training") as advance:
 
         def show(progress: Progress) -> None:
-            nonlocal last_line
             if progress.scores:
                 say(f"Step {progress.step}, held out: {_scores(progress.scores)}")
-                return
-            line = f"Step {progress.step}, loss {progress.losses['loss']:.4f}"
-            bar.update(task, description=line, completed=100 * progress.done)
-            if not console.is_terminal and time.monotonic() - last_line > _LINE_SECONDS:
-                say(f"{line}, {min(progress.done, 1):.0%} done")
-                last_line = time.monotonic()
+            else:
+                advance(100 * progress.done, 100, f"Step {progress.step}, loss {progress.losses['loss']:.4f}")
 
         trained = training.train(
             photos,

@@ -19,10 +19,15 @@ from casi.learning.settings import Settings
 
 
 class Learner:
-    """`averaged` is the generator's running average: the network that is scored and exported."""
+    """`averaged` is the generator's running average: the network that is scored and exported.
 
-    def __init__(self, generator: nn.Module, settings: Settings, machine: Machine) -> None:
-        self.settings, self.machine = settings, machine
+    The starting weights compete for best only if they are `pretrained`.
+    """
+
+    def __init__(
+        self, generator: nn.Module, settings: Settings, machine: Machine, pretrained: bool = False
+    ) -> None:
+        self.settings, self.machine, self.pretrained = settings, machine, pretrained
         self.generator = self._placed(generator).train()
         self.averaged = copy.deepcopy(generator).eval().requires_grad_(False)
         self.optimiser = Optimiser(generator, settings)
@@ -110,7 +115,8 @@ class Learner:
     @torch.no_grad()
     def check(self, batches: Sequence[Batch]) -> tuple[dict[str, float], Tensor]:
         """Score the averaged generator. Also return a picture: rows of holes, fills and truths."""
-        losses, l1, psnr, rows = [], [], [], []
+        losses, l1, psnr = [], [], []
+        rows: list[Tensor] = []
         for batch in (each.to(self.machine.device) for each in batches):
             output = self.averaged(batch.image, batch.hole).float()
             with self.machine.autocast():

@@ -56,7 +56,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Progress:
-    """`losses` are means since the last report. A check brings held-out `scores` and a 3 x H x W `picture`."""
+    """`losses` are means since the last report. A check brings held-out `scores` and a `picture`."""
 
     step: int
     done: float
@@ -79,10 +79,12 @@ def run_loop(
         scores, picture = learner.machine.leaders(learner.check(held_out))
         standing.first_scores = standing.first_scores or scores
         report(Progress(standing.step, standing.done, scores=scores, picture=picture))
-        if scores["loss"] < standing.best_scores.get("loss", math.inf):
+        sound = scores["loss"] <= _HOPELESS * standing.first_scores["loss"] + 0.01
+        untrained = not (standing.best_step or learner.pretrained)
+        if scores["loss"] < standing.best_scores.get("loss", math.inf) or (sound and untrained):
             standing.best_scores, standing.best_step = scores, standing.step
             standing.best_weights = {k: v.cpu().clone() for k, v in learner.averaged.state_dict().items()}
-        return scores["loss"] <= _HOPELESS * standing.first_scores["loss"] + 0.01
+        return sound
 
     if not standing.first_scores:
         check_is_sound()

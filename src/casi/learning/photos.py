@@ -122,8 +122,8 @@ def _terms(file: Path) -> str:
 
 
 def split(names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Indices to train on, and one in twenty to hold out. The choice goes by name, whatever the seed."""
+    """Indices to train on, and one in ten to hold out. The choice goes by name, whatever the seed."""
     order = np.argsort([zlib.crc32(os.fsencode(name)) for name in names], kind="stable")
-    held_out = min(max(1, len(order) // 20), _MOST_HELD_OUT)
+    held_out = min(-(-len(order) // 10), _MOST_HELD_OUT)
     # A lone picture has to serve as both.
     return np.sort(order[held_out:]) if len(order) > 1 else order, order[:held_out]

@@ -8,17 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from casi.errors import OptionError
-from casi.imaging.holes import KINDS
+from casi.imaging.holes import KINDS, MIXED_HOLES
 
-_MIXED_HOLES = {
-    "outline": 0.34,
-    "strokes": 0.13,
-    "scratches": 0.13,
-    "box": 0.12,
-    "centre_square": 0.12,
-    "frame_edge": 0.08,
-    "most_of_it": 0.08,
-}
 _CHOICES = {
     "generator": ("guide", "casi", "casi-minus", "casi-fc", "context-encoder", "custom"),
     "optimiser": ("muon", "adam"),
@@ -38,7 +29,7 @@ class Settings:
 
     batch: int = 24
     sizes: tuple[int, ...] = (80, 96, 128)
-    holes: dict[str, float] = field(default_factory=_MIXED_HOLES.copy)
+    holes: dict[str, float] = field(default_factory=MIXED_HOLES.copy)
     augment: bool = True
 
     optimiser: str = "muon"

@@ -69,7 +69,7 @@ def train(
         else:
             network, card = start(request)
         chosen = settings_of(card)
-        learner = Learner(network, chosen, machine)
+        learner = Learner(network, chosen, machine, pretrained=card.fine_tuned)
 
         scratch = folder.path / f".pictures-{machine.rank}"
         held.callback(scratch.unlink, missing_ok=True)
@@ -128,4 +128,8 @@ def train(
 def export_best(learner: Learner, standing: Standing, card: Card, path: Path) -> None:
     learner.averaged.load_state_dict(standing.best_weights)
     scores = {f"held_out_{name}": value for name, value in standing.best_scores.items()}
-    save_model(learner.averaged, replace(card, steps=card.steps + standing.best_step, scores=scores), path)
+    # A model file gets shared, so it names no folder of this machine.
+    source = learner.settings.feature_weights
+    settings = card.settings | {"feature_weights": Path(source).name if Path(source).is_file() else source}
+    card = replace(card, steps=card.steps + standing.best_step, scores=scores, settings=settings)
+    save_model(learner.averaged, card, path)

@@ -1,5 +1,7 @@
 """The context-aware perceptual term (CASI, Eq. 6): ResNet-18's pooled features of the whole composite."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -15,7 +17,7 @@ class PerceptualLoss(nn.Module):
         super().__init__()
         import timm
 
-        self.network = timm.create_model("resnet18")
+        self.network: Any = timm.create_model("resnet18")
         try:
             self.network.load_state_dict(load_weights(weights))
         except RuntimeError as error:

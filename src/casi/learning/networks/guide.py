@@ -10,15 +10,18 @@ from casi.models.card import Needs
 _LEAST_CONTRAST = 0.002
 
 
-def _conv(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, stride, padding=dilation, dilation=dilation)
-
-
 def _silenced(layer: nn.Conv2d) -> nn.Conv2d:
     """Start a branch at zero, so that the untrained network returns the smooth fill that it was given."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer
+
+
+def _normalised(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Module:
+    """Without batch norm, most of the inner ReLUs die early in training. It costs nothing in a fill."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False), nn.BatchNorm2d(outputs)
+    )
 
 
 def _up(inputs: int, outputs: int) -> nn.Module:
@@ -28,8 +31,8 @@ def _up(inputs: int, outputs: int) -> nn.Module:
 class Residual(nn.Module):
     def __init__(self, width: int, dilation: int = 1) -> None:
         super().__init__()
-        self.first = _conv(width, width, dilation=dilation)
-        self.second = _silenced(_conv(width, width))
+        self.first = _normalised(width, width, dilation=dilation)
+        self.second = _silenced(nn.Conv2d(width, width, 3, padding=1))
 
     def forward(self, features: Tensor) -> Tensor:
         return features + self.second(F.relu_(self.first(features)))
@@ -71,10 +74,10 @@ class Guide(nn.Module):
         self.stem = nn.Conv2d(self.needs.channels + 2, half, 4, 2, 1)
         self.down = nn.ModuleList(
             [
-                nn.Sequential(_conv(half, quarter, 2), Residual(quarter)),
-                nn.Sequential(_conv(quarter, eighth, 2), Residual(eighth)),
+                nn.Sequential(_normalised(half, quarter, stride=2), Residual(quarter)),
+                nn.Sequential(_normalised(quarter, eighth, stride=2), Residual(eighth)),
                 nn.Sequential(
-                    _conv(eighth, sixteenth, 2),
+                    _normalised(eighth, sixteenth, stride=2),
                     *(block(sixteenth) for block in (Residual, Attention, Residual, Attention, Residual)),
                 ),
             ]
@@ -83,7 +86,9 @@ class Guide(nn.Module):
         self.mend = nn.ModuleList(
             [nn.Sequential(Residual(eighth, 2), Residual(eighth)), Residual(quarter), Residual(half)]
         )
-        self.head = nn.Sequential(_silenced(_conv(half, 4 * self.needs.channels)), nn.PixelShuffle(2))
+        self.head = nn.Sequential(
+            _silenced(nn.Conv2d(half, 4 * self.needs.channels, 3, padding=1)), nn.PixelShuffle(2)
+        )
 
     def forward(self, image: Tensor, hole: Tensor) -> Tensor:
         known = 1 - hole

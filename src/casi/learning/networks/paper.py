@@ -4,13 +4,14 @@ from collections import OrderedDict
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.conv import _ConvNd
 
 from casi.models.card import Needs
 
 PAPER_SIDE = 128
 
 
-def normalised(layer: nn.Conv2d | nn.ConvTranspose2d, activation: nn.Module | None = None) -> nn.Sequential:
+def normalised(layer: _ConvNd, activation: nn.Module | None = None) -> nn.Sequential:
     return nn.Sequential(layer, nn.BatchNorm2d(layer.out_channels), activation or nn.ReLU(inplace=True))
 
 
@@ -91,9 +92,9 @@ class Casi(PaperGenerator):
                 normalised(_flat(4 * w, 4 * w)),
                 _Residual(4 * w) if residual else nn.Identity(),
                 normalised(_flat(4 * w, 8 * w)),
+                _fully_connected(8 * w, 32 * w) if fully_connected else nn.Identity(),
                 _Residual(8 * w) if residual else nn.Identity(),
                 normalised(_flat(8 * w, 4 * w)),
-                _fully_connected(4 * w, 32 * w) if fully_connected else nn.Identity(),
             ),
             up=nn.Sequential(
                 *map(normalised, [_doubling(4 * w, 4 * w), _flat(4 * w, 2 * w)]),

@@ -1,0 +1,1 @@
+"""Scoring fills, and comparing methods under a protocol. Needs the `train` extra."""

@@ -1,0 +1,87 @@
+"""Comparing methods on a folder of pictures."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from casi.errors import FileError, OptionError
+from casi.evaluation.comparison import Comparison
+from casi.evaluation.methods import method_from
+from casi.evaluation.pictures import pictures_in
+from casi.evaluation.protocols import Case, Protocol
+from casi.evaluation.report import thumbnail, write_csv, write_page
+from casi.evaluation.scores import PICTURE_ERRORS
+from casi.measures.scoring import CLASSIFIER, MEASURES, check_measures, measure
+from casi.storage import atomic_path
+
+# The page shows this many pictures, so that it stays small for any folder.
+_SHOWN = 40
+
+
+def evaluate(
+    photos: Path | str,
+    methods: Sequence[str],
+    output: Path | str,
+    *,
+    protocol: str | None = None,
+    masks: Path | str | None = None,
+    seed: int = 0,
+    measures: Sequence[str] = MEASURES,
+    classifier: str = CLASSIFIER,
+    save_cases: bool = False,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Comparison:
+    """Score each method on each picture, and write scores.csv and index.html into `output`.
+
+    The protocol is "centre-128" by default, or "masks" if there are masks. `save_cases` also writes each
+    blanked picture and its mask, for another tool to fill.
+    """
+    check_measures(measures)
+    photos, output = Path(photos), Path(output)
+    chosen = Protocol(protocol or ("masks" if masks else "centre-128"), Path(masks) if masks else None, seed)
+    pairs = pictures_in(photos, chosen.masks, apart=output)
+    fillers = [method_from(text, photos) for text in methods]
+    labels = [method.label for method in fillers]
+    if not labels or len(set(labels)) < len(labels):
+        raise OptionError("Give at least one method, and each method once.")
+    output.mkdir(parents=True, exist_ok=True)
+
+    comparison = Comparison(chosen.name, labels, list(measures))
+    shown = set(np.linspace(0, len(pairs) - 1, _SHOWN).round().astype(int))
+    strips = {}
+    for index, pair in enumerate(pairs):
+        try:
+            case = chosen.case(photos, pair)
+            if save_cases:
+                _save(case, output / "cases")
+            results = [method.fill(case) for method in fillers]
+            comparison.scores[case.name] = {
+                label: measure(case.truth, result, case.hole, measures, classifier, case.label)
+                for label, result in zip(labels, results, strict=True)
+            }
+        except PICTURE_ERRORS as error:
+            comparison.failures[pair.name] = str(error)
+        else:
+            comparison.unlabelled += "sme" in measures and case.label is None
+            if index in shown:
+                strips[case.name] = [
+                    thumbnail(each, case.hole) for each in (case.blanked, case.truth, *results)
+                ]
+        on_progress(index + 1, len(pairs))
+    if not comparison.scores:
+        name, cause = next(iter(comparison.failures.items()))
+        raise FileError(f"No picture could be scored. {name}: {cause}")
+    write_csv(comparison, output / "scores.csv")
+    write_page(comparison, strips, output / "index.html")
+    return comparison
+
+
+def _save(case: Case, folder: Path) -> None:
+    """`a.jpg` is saved as `a.jpg.png`, which pairs with it alone."""
+    for kind, pixels in (("images", case.blanked), ("masks", case.hole)):
+        path = folder / kind / case.name.with_name(f"{case.name.name}.png")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_path(path) as draft:
+            Image.fromarray(pixels).save(draft, "PNG")

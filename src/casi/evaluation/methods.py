@@ -1,0 +1,57 @@
+"""Turning a method's name into a way to fill a case."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from casi.api import fill, loaded_model
+from casi.errors import OptionError
+from casi.evaluation.baselines import TrainingSet, mean_fill, telea
+from casi.evaluation.pictures import Results, rgb_bytes_of
+from casi.evaluation.protocols import Case
+from casi.files import read_photo
+
+_LABELLED = re.compile(r"([^=/\\]+)=(.+)")
+_REFINED = re.compile(r"(.+):(patch|neural|none)")
+
+
+@dataclass(frozen=True)
+class Method:
+    label: str
+    fill: Callable[[Case], np.ndarray]
+
+
+def method_from(text: str, photos: Path) -> Method:
+    """`text` is [LABEL=]METHOD. docs/evaluation.md lists the methods."""
+    labelled = None if Path(text).exists() else _LABELLED.fullmatch(text)
+    label, name = labelled.groups() if labelled else (text, text)
+    return Method(label, _filler(name, photos))
+
+
+def _filler(name: str, photos: Path) -> Callable[[Case], np.ndarray]:
+    kind, _, folder = name.partition(":")
+    if name == "telea":
+        return lambda case: telea(case.blanked, case.hole)
+    if kind == "mean":
+        colour = TrainingSet(Path(folder)).mean_colour if folder else None
+        return lambda case: mean_fill(case.blanked, case.hole, colour)
+    if kind == "nearest" and folder:
+        training_set = TrainingSet(Path(folder))
+        return lambda case: training_set.nearest_fill(case.blanked, case.hole)
+
+    refine: Any
+    file, refine = refined.groups() if (refined := _REFINED.fullmatch(name)) else (name, "patch")
+    if file == "bundled" or Path(file).is_file() or file.endswith(".onnx"):
+        model = loaded_model(None if file == "bundled" else file)
+        return lambda case: fill(case.blanked, case.hole, model=model, refine=refine)
+    if Path(name).is_dir():
+        results = Results(photos, Path(name))
+        return lambda case: rgb_bytes_of(read_photo(results.file_for(case.name)))
+    raise OptionError(
+        f"{name!r} is no method. Give a model file or 'bundled' (with :patch, :neural or :none), "
+        "a folder of results, mean, mean:FOLDER, telea or nearest:FOLDER."
+    )

@@ -1,0 +1,65 @@
+"""Pictures as the measures take them: RGB, with no alpha."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from casi.batch.pairing import Pair, find_pairs
+from casi.errors import FileError
+from casi.files import Photo, formats
+from casi.files.conversion import convert
+from casi.files.samples import full_scale, rounded
+
+_WORDNET_ID = re.compile(r"n\d{8}")
+
+
+def as_rgb(pixels: np.ndarray) -> np.ndarray:
+    """From H x W x 1 to 4 channels."""
+    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
+
+
+def rgb_of(photo: Photo) -> np.ndarray:
+    return as_rgb((convert(photo, formats.PNG) if photo.cmyk else photo).pixels)
+
+
+def rgb_bytes_of(photo: Photo) -> np.ndarray:
+    rgb = rgb_of(photo)
+    if rgb.dtype != np.uint8:
+        rgb = rounded(rgb * np.float32(255 / full_scale(rgb.dtype)), np.dtype(np.uint8))
+    return np.ascontiguousarray(rgb)
+
+
+def label_of(path: Path) -> str | None:
+    """The WordNet id, such as n01440764, that the picture's folder is named after."""
+    folder = path.absolute().parent.name
+    return folder if _WORDNET_ID.fullmatch(folder) else None
+
+
+def pictures_in(folder: Path, masks: Path | None = None, apart: Path | None = None) -> list[Pair]:
+    """The pictures under a folder, but not under `apart`, each with its mask."""
+    if not folder.is_dir():
+        raise FileError(f"{folder} is not a folder.")
+    pairs, _ = find_pairs(folder, masks, apart or folder)
+    if not pairs:
+        raise FileError(f"There are no pictures in {folder}.")
+    return pairs
+
+
+class Results:
+    """Another folder's pictures, paired with those of `truths` by relative path and stem."""
+
+    def __init__(self, truths: Path, folder: Path) -> None:
+        if not folder.is_dir():
+            raise FileError(f"{folder} is not a folder.")
+        self._folder = folder
+        same = folder.samefile(truths)
+        self._files = {
+            pair.name: folder / pair.name if same else pair.mask
+            for pair in pictures_in(truths, None if same else folder)
+        }
+
+    def file_for(self, name: Path) -> Path:
+        if not (file := self._files.get(name)):
+            raise FileError(f"{self._folder} needs exactly one picture named like {name}.")
+        return file

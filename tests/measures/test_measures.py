@@ -1,0 +1,133 @@
+"""Each measure against its authors' code, or an independent version."""
+
+import cv2
+import numpy as np
+import piq
+import pytest
+import timm
+import torch
+import torchvision
+from scipy import ndimage, stats
+from skimage import data, metrics
+
+import casi
+from casi.errors import ImageError, MaskError, OptionError
+from casi.measures.pretrained import load_weights, packaged_weights
+from casi.measures.vgg import VGG16
+from casi.measures.views import views
+
+BOX = np.s_[10:58, 30:90]
+
+
+@pytest.fixture(scope="module")
+def fill():
+    truth = cv2.resize(data.chelsea(), (120, 80), interpolation=cv2.INTER_AREA)
+    hole = np.zeros((80, 120), bool)
+    hole[BOX] = True
+    hole[10:20, 30:45] = False
+    return truth, cv2.inpaint(truth, hole.view(np.uint8), 3, cv2.INPAINT_TELEA), hole
+
+
+@pytest.fixture(scope="module")
+def scores(fill):
+    return casi.score(*fill)
+
+
+def tensors(*pictures):
+    return [torch.tensor(picture / 255).float().permute(2, 0, 1)[None] for picture in pictures]
+
+
+@pytest.fixture
+def torchvision_vgg(monkeypatch):
+    """The authors' packages ask torchvision for VGG-16: give them the same weights without a download."""
+    network = torch.nn.Module()
+    network.features = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
+    network.load_state_dict(load_weights(VGG16, "features."))
+    monkeypatch.setattr(torchvision.models, "vgg16", lambda **_: network)
+
+
+def test_pixel_errors(fill, scores):
+    truth, result = (picture[fill[2]] / 255 for picture in fill[:2])
+    assert scores["l1"] == pytest.approx(100 * cv2.norm(truth, result, cv2.NORM_L1) / truth.size)
+    assert scores["l2"] == pytest.approx(100 * metrics.mean_squared_error(truth, result))
+    assert scores["psnr"] == pytest.approx(metrics.peak_signal_noise_ratio(truth, result))
+
+
+def test_similarities_are_on_the_holes_crop(fill, scores):
+    crops = tensors(fill[0][BOX], fill[1][BOX])
+    assert scores["ssim"] == pytest.approx(float(piq.ssim(*crops, downsample=False)), abs=1e-4)
+    assert scores["fsim"] == pytest.approx(float(piq.fsim(*crops, chromatic=False)), abs=1e-5)
+    assert scores["fsimc"] == pytest.approx(float(piq.fsim(*crops)), abs=1e-5)
+
+
+def test_local_entropy_errors(fill, scores):
+    def entropies(picture):
+        grey = np.rint(picture @ [0.299, 0.587, 0.114])
+        return ndimage.generic_filter(
+            grey, lambda v: stats.entropy(np.bincount(v.astype(int)), base=2), 9, mode="reflect"
+        )
+
+    errors = (entropies(fill[0]) - entropies(fill[1]))[fill[2]]
+    assert (scores["lemse"], scores["lemae"]) == pytest.approx(
+        (np.mean(errors**2), np.abs(errors).mean()), rel=2e-3
+    )
+
+
+@torch.no_grad()
+def test_lpips(fill, scores, torchvision_vgg):
+    import lpips
+
+    oracle = lpips.LPIPS(net="vgg", verbose=False)
+    assert scores["lpips"] == pytest.approx(float(oracle(*tensors(*fill[:2]), normalize=True)), rel=1e-4)
+
+
+@torch.no_grad()
+def test_dists(fill, scores, torchvision_vgg):
+    from DISTS_pytorch import DISTS
+
+    oracle = DISTS(load_weights=False)
+    oracle.load_state_dict(packaged_weights("dists-pytorch", "DISTS_pytorch/weights.pt"), strict=False)
+    assert scores["dists"] == pytest.approx(float(oracle(*tensors(*fill[:2]))), rel=1e-3)
+
+
+@torch.no_grad()
+def test_semantic_error(fill, scores):
+    network = timm.create_model("resnet50.a1_in1k", pretrained=True).eval()
+    prepare = timm.data.create_transform(224, crop_pct=1, crop_mode="squash", interpolation="bilinear")
+    before, after = (network(prepare(picture))[0].softmax(0) for picture in tensors(*fill[:2]))
+    drop = (before - after).clamp(min=0)
+    assert scores["sme"] == pytest.approx(float(drop[before.argmax()]), abs=1e-3)
+    label = timm.data.ImageNetInfo().index_to_label_name(int(drop.argmax()))
+    labelled = casi.score(*fill, measures=["sme"], label=label)["sme"]
+    assert labelled == pytest.approx(float(drop.max()), abs=1e-3)
+    assert labelled > 0.01
+    assert casi.score(*fill, measures=["sme"], label="n01440764")["sme"] < 0.001  # a fish
+
+
+@pytest.mark.parametrize("shape", [(5, 5), (60, 70)])
+def test_a_perfect_fill_of_flat_colour_scores_perfectly(shape):
+    flat, hole = np.full(shape, 90, np.uint8), np.zeros(shape, bool)
+    hole[0, 0] = True
+    perfect = {"psnr": 100, "ssim": 1, "fsim": 1, "fsimc": 1}
+    scores = casi.score(flat, flat, hole)
+    assert scores == pytest.approx({name: perfect.get(name, 0) for name in scores}, abs=1e-3)
+
+
+def test_a_large_picture_has_two_views():
+    picture, hole = np.arange(900 * 1400, dtype=np.float32).reshape(900, 1400), np.zeros((900, 1400), bool)
+    hole[0:200, 700:1100] = True
+    context, crop = views(picture, hole)
+    assert context.shape == (256, 512)
+    assert context.mean() == pytest.approx(picture[:400, 500:1300].mean(), rel=1e-4)
+    assert crop.shape == (512, 512)
+    assert crop[0, 256] in picture[0, 890:910]
+
+
+def test_what_cannot_be_scored_is_named(fill):
+    truth, result, hole = fill
+    with pytest.raises(ImageError, match=r"120x80.*120x79"):
+        casi.score(truth, result[1:], hole)
+    with pytest.raises(MaskError, match="no hole"):
+        casi.score(truth, result, 0 * hole)
+    with pytest.raises(OptionError, match="fid"):
+        casi.score(*fill, measures=["fid"])
