@@ -7,11 +7,8 @@ Runs on Linux and macOS.
 """
 
 import argparse
-import os
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,6 +18,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import pyvips
+from processes import Run, python
 
 import casi
 
@@ -31,19 +29,6 @@ import sys, cv2
 photo, mask = cv2.imread(sys.argv[1]), cv2.imread(sys.argv[2], cv2.IMREAD_GRAYSCALE)
 cv2.imwrite(sys.argv[3], cv2.inpaint(photo, mask, 3, cv2.INPAINT_TELEA))
 """
-# A child's peak memory starts at its parent's, so commands are started by a process that holds nothing.
-LAUNCHER = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(time.perf_counter() - started, peak)
-"""
-
-
-class Run(NamedTuple):
-    seconds: float
-    peak_bytes: float  # of the largest process
 
 
 class Row(NamedTuple):
@@ -51,14 +36,6 @@ class Row(NamedTuple):
     measured: str
     target: str
     met: bool
-
-
-def python(*arguments: object, environment: dict[str, str] | None = None) -> Run:
-    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, env=os.environ | (environment or {}), capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return Run(*map(float, done.stdout.split()))
 
 
 def resized(photo: Path, width: int, height: int) -> pyvips.Image:

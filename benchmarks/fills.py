@@ -7,7 +7,6 @@ docs/figures.md says what the folders hold, and how to set the peers up.
 
 import argparse
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from cases import cases_in, read_rgb, run_peer
+from processes import python
 from sheets import rows_for, write_sheet
 
 import casi
@@ -69,27 +69,11 @@ def run_set(name, arguments):
 
 def run_command(case, model):
     """The seconds and peak gigabytes of the whole `casi fill`, on its second run."""
-    # A small process in between, so that this one's size does not count as the command's.
-    watcher = "import resource as r, subprocess, sys; subprocess.check_call(sys.argv[1:]); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "casi",
-            "fill",
-            case.file("images"),
-            case.file("masks"),
-            "-o",
-            folder,
-        ]
+        command = ["-m", "casi", "fill", case.file("images"), case.file("masks"), "-o", folder]
         command += ["--model", model] if model else []
-        for _ in range(2):
-            started = time.perf_counter()
-            peak = subprocess.check_output(
-                [sys.executable, "-c", watcher, *command], stderr=subprocess.DEVNULL
-            )
-            seconds = time.perf_counter() - started
-    return seconds, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
+        _, second = python(*command), python(*command)
+    return second.seconds, second.peak_bytes / 1e9
 
 
 def targets(results, arguments):
@@ -145,10 +129,8 @@ def main():
             print(f"| {name} | {method} | {' | '.join(cells)} |", flush=True)
     print("\n| Target | Measured | Bound | Met |\n" + "|---" * 4 + "|")
     for name, figure, bound, below in targets(results, arguments):
-        met = figure <= bound if below else figure >= bound
-        print(
-            f"| {name} | {figure:.3f} | {'at most' if below else 'at least'} {bound} | {'yes' if met else 'NO'} |"
-        )
+        met, side = (figure <= bound, "at most") if below else (figure >= bound, "at least")
+        print(f"| {name} | {figure:.3f} | {side} {bound} | {'yes' if met else 'NO'} |")
     print(f"\nContact sheets are in {arguments.output}")
 
 

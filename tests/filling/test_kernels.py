@@ -76,14 +76,15 @@ def test_patch_means(field):
         assert np.allclose(means[i, j], patch(field.level.look, *field.sources[i, j]).mean((0, 1)))
 
 
-def test_improve_takes_the_closest_usable_candidate(field):
+def test_improve_takes_the_cheapest_usable_candidate(field, rng):
     level, tops, lefts = field.level, field.tops, field.lefts
     moves, improved = (
         np.array([(0, 0, 0, 0), (0, 1, 0, 0), (-1, 0, 0, 0), (0, 0, 1, -1)]),
         field.sources.copy(),
     )
 
-    improve(0, len(tops), level.look, level.usable, tops, lefts, field.active, moves, field.sources, improved)
+    prices = rng.integers(16, 20, level.usable.shape, np.uint8) * level.usable
+    improve(0, len(tops), level.look, prices, tops, lefts, field.active, moves, 0.05, field.sources, improved)
 
     active, usable = ({tuple(place) for place in np.argwhere(each)} for each in (field.active, level.usable))
     for i, j in active:
@@ -95,8 +96,15 @@ def test_improve_takes_the_closest_usable_candidate(field):
             if (i + a, j + b) in active
         }
         own = patch(level.look, tops[i], lefts[j])
-        _, source = min((((own - patch(level.look, *c)) ** 2).sum(), c) for c in candidates & usable)
-        assert tuple(improved[i, j]) == source
+        beside = [(a, b) for a, b in active if abs(a - i) + abs(b - j) == 1]
+        followed = [field.sources[a, b] + (tops[i] - tops[a], lefts[j] - lefts[b]) for a, b in beside]
+        costs = {
+            c: ((own - patch(level.look, *c)) ** 2).sum()
+            * prices[c]
+            * (1 + 0.05 * sum(np.abs(f - c).sum() > 1 for f in followed))
+            for c in candidates & usable
+        }
+        assert tuple(improved[i, j]) == min(costs, key=costs.get)
 
 
 def test_search_finds_the_cheapest_source_within_reach(field, rng):

@@ -190,5 +190,6 @@ def test_bad_input_gets_a_named_error(change, error, words):
 
 
 def test_filling_loads_no_torch():
-    program = "import casi, sys, numpy as np; casi.fill(np.zeros((40, 40)), np.eye(40)); sys.exit('torch' in sys.modules)"
+    program = "import casi, sys, numpy as np; casi.fill(np.zeros((40, 40)), np.eye(40))"
+    program += "; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

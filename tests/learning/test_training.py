@@ -159,7 +159,8 @@ def test_training_needs_no_pyvips_and_no_hub(training_photos, tmp_path, monkeypa
     shutil.copy(weights_file("timm/resnet18.tv_in1k"), local)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
-    program = "import sys; sys.modules.update(pyvips=None, jpeglib=None, numba=None); import casi.cli; casi.cli.main()"
+    program = "import sys; sys.modules.update(pyvips=None, jpeglib=None, numba=None)"
+    program += "; import casi.cli; casi.cli.main()"
     options = "--steps", "1", "--perceptual-weight", "0.1", "--feature-weights", local
     subprocess.run(
         [sys.executable, "-c", program, *command(training_photos, tmp_path / "run", *options)[3:]], check=True

@@ -19,6 +19,8 @@ _MOVES = np.array(
 )
 # Past this many pixels, depth no longer weakens a vote: it would underflow.
 _DEEPEST = 32
+# With less detail than this a step would show most, so patches hold closer to their anchors.
+_CALM = 5.0
 # While matching, a patch votes evenly, so that it sways its neighbours. The last vote favours its middle.
 _EVEN = np.ones(PATCH, np.float32)
 _PEAKED = cv2.getGaussianKernel(PATCH, 2.3, cv2.CV_32F).ravel()
@@ -36,7 +38,7 @@ class Field:
     """
 
     def __init__(self, level: Level, stride: int, nearness: float) -> None:
-        self.level = level
+        self.level, self.stride = level, stride
         focus, (height, width) = level.focus, level.hole.shape
         self.tops = _starts(focus.top, focus.bottom, height, stride)
         self.lefts = _starts(focus.left, focus.right, width, stride)
@@ -49,7 +51,8 @@ class Field:
         depth = depths(self.at_cells(hole[PATCH // 2 :, PATCH // 2 :])) * stride
         self._weights = np.exp(-nearness * np.minimum(depth, _DEEPEST)) * self.active
         self.sources = np.empty((*self.active.shape, 2), np.int32)
-        self._anchors, self._hold = np.zeros((*self.active.shape, 4), np.float32), 0.0
+        self._anchors: np.ndarray = np.zeros((*self.active.shape, 4), np.float32)
+        self._holds = np.zeros_like(self._anchors)
 
     def at_cells(self, values: np.ndarray) -> np.ndarray:
         """The entries at the cells' top left corners, of an array that starts at the corner of `box`."""
@@ -77,7 +80,8 @@ class Field:
         places = np.meshgrid(self.lefts / factor - box.left, self.tops / factor - box.top)
         across, down = np.array(places, np.float32)
         self._anchors[:] = cv2.remap(means, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        self._hold = hold
+        holds = hold + (1 - hold) * np.exp(-self._anchors[..., 3] / _CALM)
+        self._holds = cv2.merge([holds, holds, holds, np.zeros_like(holds)])
 
     def tints(self) -> np.ndarray:
         """What is added to each cell's patch, in the look's units. Detail is never tinted."""
@@ -85,12 +89,13 @@ class Field:
         over_rows(
             patch_means, len(self.tops), self.cells * 20, self.level.look, self.sources, self.active, means
         )
-        return cv2.transform(self._anchors - means, np.diag([self._hold] * 3 + [0.0]))
+        return (self._anchors - means) * self._holds
 
-    def improve(self) -> None:
-        level, improved = self.level, self.sources.copy()
-        cells = self.tops, self.lefts, self.active, _MOVES, self.sources, improved
-        over_rows(improve, len(self.tops), self.cells * 100, level.look, level.usable, *cells)
+    def improve(self, prices: np.ndarray | None = None, loyalty: float = 0.0) -> None:
+        """Let each cell try its neighbours' offsets. `kernels.match.improve` explains the arguments."""
+        prices, improved = self.level.usable.view(np.uint8) if prices is None else prices, self.sources.copy()
+        cells = self.tops, self.lefts, self.active, _MOVES, loyalty, self.sources, improved
+        over_rows(improve, len(self.tops), self.cells * 100, self.level.look, prices, *cells)
         self.sources = improved
 
     def vote_in_place(self, last: bool = False) -> None:

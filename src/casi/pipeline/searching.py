@@ -44,13 +44,13 @@ class Searcher:
             np.int64
         )
         blotches = np.random.default_rng(seed).normal(0, _SEED_STRENGTH if seed else 0, _SEED_BLOTCHES)
-        handicap = np.exp(cv2.resize(blotches.astype(np.float32), level.hole.shape[::-1]))
-        self._handicap = np.where(level.usable, handicap, UNUSABLE)
+        self._dislike = np.exp(cv2.resize(blotches.astype(np.float32), level.hole.shape[::-1]))
 
-    def search(self) -> None:
+    def search(self, prices: np.ndarray) -> None:
         field, reach = self._field, self._reach
         mixed = zip(cv2.split(cv2.transform(field.level.look.astype(np.float32), _AXES)), _SIDES, strict=True)
         planes = np.stack([cv2.blur(plane, (side, side), anchor=(0, 0)) * side for plane, side in mixed])
         taps = np.ravel_multi_index(tuple(_TAPS.T), planes.shape).astype(np.uint64)
+        handicap = np.where(prices, prices * self._dislike, UNUSABLE)
         cells = field.tops, field.lefts, self._reaches, _REMOTENESS / reach**2, self._row_step, field.sources
-        over_rows(search, len(field.tops), field.cells * 2 * reach**2, planes, taps, self._handicap, *cells)
+        over_rows(search, len(field.tops), field.cells * 2 * reach**2, planes, taps, handicap, *cells)

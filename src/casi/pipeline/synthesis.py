@@ -5,6 +5,7 @@ import numpy as np
 
 from casi.imaging.masks import as_bytes
 from casi.pipeline.blend import blend, guide_alone
+from casi.pipeline.crowding import Crowding
 from casi.pipeline.field import Field
 from casi.pipeline.grain import grain_gain
 from casi.pipeline.guide import Guide
@@ -19,8 +20,9 @@ _LEAST_SOURCES = 16
 _FIRST_ROUNDS, _SEARCHES = 6, 2
 # A level with a larger focus than this has its cells 4 px apart, not 2.
 _DENSE_AREA = 60_000
+_LOYALTY = 0.12
 _FIRST_NEARNESS, _FINER_NEARNESS = 1.0, 0.6
-_HOLD_ON_GUIDE, _HOLD_ON_COARSER = 0.3, 0.97
+_HOLD_ON_GUIDE, _HOLD_ON_COARSER = 0.15, 0.85
 
 
 def refine_with_patches(scene: Scene, guide: Guide, seed: int) -> np.ndarray:
@@ -46,13 +48,14 @@ def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:
     field = _field(level, _FIRST_NEARNESS)
     field.start_anywhere()
     field.anchor_to(target, 1, guide.hold(_HOLD_ON_GUIDE))
-    searcher = Searcher(field, seed, row_step=2 if start else 1)
+    searcher, crowding = Searcher(field, seed, row_step=2 if start else 1), Crowding(field)
     for number in range(_FIRST_ROUNDS):
         if number:
             field.vote_in_place()
         if number < _SEARCHES:
-            searcher.search()
-        field.improve()
+            searcher.search(crowding.prices())
+        crowding.count()
+        field.improve(crowding.prices(), _LOYALTY)
 
     for index in reversed(range(start)):
         field.vote_in_place()

@@ -1,7 +1,5 @@
 """The context-aware perceptual term (CASI, Eq. 6): ResNet-18's pooled features of the whole composite."""
 
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -17,12 +15,12 @@ class PerceptualLoss(nn.Module):
         super().__init__()
         import timm
 
-        self.network: Any = timm.create_model("resnet18")
+        self.network = timm.create_model("resnet18")
         try:
             self.network.load_state_dict(load_weights(weights))
         except RuntimeError as error:
             raise ModelError(f"{weights} does not hold the weights of a ResNet-18.") from error
-        self.network.reset_classifier(0)
+        self.network.fc = nn.Identity()
         self.eval().requires_grad_(False)
 
     def _features(self, pictures: Tensor) -> Tensor:

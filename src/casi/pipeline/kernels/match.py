@@ -21,7 +21,26 @@ def _distance(flat: np.ndarray, width: int, one: int, other: int) -> np.int32:
 
 @inlined
 def _is_usable(usable: np.ndarray, y: int, x: int) -> bool:
-    return 0 <= y < usable.shape[0] and 0 <= x < usable.shape[1] and usable[y, x]
+    return 0 <= y < usable.shape[0] and 0 <= x < usable.shape[1] and usable[y, x] != 0
+
+
+@inlined
+def _strangers(
+    tops: np.ndarray,
+    lefts: np.ndarray,
+    active: np.ndarray,
+    sources: np.ndarray,
+    i: int,
+    j: int,
+    down: int,
+    across: int,
+) -> int:
+    """How many of the four cells beside (i, j) have an offset more than a pixel from (`down`, `across`)."""
+    count = 0
+    for a, b in ((i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)):
+        if 0 <= a < len(tops) and 0 <= b < len(lefts) and active[a, b]:
+            count += abs(sources[a, b, 0] - tops[a] - down) + abs(sources[a, b, 1] - lefts[b] - across) > 1
+    return count
 
 
 @kernel
@@ -29,17 +48,20 @@ def improve(
     first: int,
     last: int,
     look: np.ndarray,
-    usable: np.ndarray,
+    prices: np.ndarray,
     tops: np.ndarray,
     lefts: np.ndarray,
     active: np.ndarray,
     moves: np.ndarray,
+    loyalty: float,
     sources: np.ndarray,
     improved: np.ndarray,
 ) -> None:
-    """Give each active cell the closest of its candidates, in `improved`.
+    """Give each active cell the cheapest of its candidates, in `improved`.
 
     A row of `moves` names a cell (rows and columns away) whose offset to try, and a nudge in pixels to add.
+    A cost is the squared difference, times the source's price (0 bars it), plus `loyalty` of that for each
+    adjacent cell that copies from elsewhere.
     """
     flat, width = look.reshape(-1), look.shape[1]
     rows, columns = active.shape
@@ -48,7 +70,7 @@ def improve(
         for j in range(columns):
             if not active[i, j]:
                 continue
-            top, left, best, count = tops[i], lefts[j], 2**31, 0
+            top, left, best, count = tops[i], lefts[j], np.inf, 0
             for move in range(len(moves)):
                 a, b = i + moves[move, 0], j + moves[move, 1]
                 if not (0 <= a < rows and 0 <= b < columns and active[a, b]):
@@ -58,13 +80,18 @@ def improve(
                 fresh = True
                 for earlier in range(count):
                     fresh &= tried[earlier] != y * width + x
-                if not (fresh and _is_usable(usable, y, x)):
+                if not (fresh and _is_usable(prices, y, x)):
                     continue
                 tried[count] = y * width + x
                 count += 1
                 distance = _distance(flat, width, top * width + left, y * width + x)
-                if distance < best:
-                    best, improved[i, j, 0], improved[i, j, 1] = distance, y, x
+                cost = distance * float(prices[y, x])
+                if cost >= best:
+                    continue
+                if loyalty:
+                    cost *= 1 + loyalty * _strangers(tops, lefts, active, sources, i, j, y - top, x - left)
+                if cost < best:
+                    best, improved[i, j, 0], improved[i, j, 1] = cost, y, x
 
 
 @kernel
