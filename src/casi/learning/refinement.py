@@ -19,12 +19,13 @@ from casi.pipeline.filling import Report
 from casi.pipeline.guide import Guide
 from casi.pipeline.scene import Level, Scene
 from casi.pipeline.synthesis import synthesise
+from casi.pipeline.threads import thread_count
 
 # The weights of Eq. 7's pixel and TV terms, beside 1 for the feature patches. Each term is a mean.
-_PIXEL_WEIGHT = float(os.environ.get("PW", 30))
-_TV_WEIGHT = float(os.environ.get("TW", 30))
+_PIXEL_WEIGHT = 30
+_TV_WEIGHT = 30
 _SCALES = 3
-_MATCHINGS = 3
+_MATCHINGS = 4
 _STEPS = 10
 
 # relu3_1 is VGG's fifth layer. It has one feature for every 4 px, and a patch is 3 x 3 features.
@@ -35,23 +36,24 @@ _LEAST_REACH = 16
 _LARGEST_AREA = 384**2
 
 
+@torch.enable_grad()
 def refine_neurally(scene: Scene, guide: Guide, report: Report) -> np.ndarray:
+    torch.set_num_threads(min(torch.get_num_threads(), thread_count()))  # Batch workers share the cores.
     finest = 0
     while finest < guide.level and scene.levels[finest].focus.area > _LARGEST_AREA:
         finest += 1
     scales = range(min(finest + _SCALES - 1, guide.level), finest - 1, -1)
-    total, done = _MATCHINGS * sum(scene.levels[index].focus.area for index in scales), 0
+    total, done = sum(scene.levels[index].focus.area for index in scales), 0
     for index in scales:
         level = scene.levels[index]
         look = np.where(level.hole[..., None], guide.at(index, level.hole.shape), level.look).astype(
             np.float32
         )
-        problem = Problem.of(level, look)
-        for _ in range(_MATCHINGS if problem else 0):
-            assert problem
-            look[problem.window.slices][..., :3] = problem.improve()
-            done += level.focus.area
-            report(done / total)
+        if problem := Problem.of(level, look):
+            for matching in range(1, _MATCHINGS + 1):
+                look[problem.window.slices][..., :3] = problem.improve()
+                report((done + level.focus.area * matching / _MATCHINGS) / total)
+        done += level.focus.area
         guide = Guide(look, index, sureness=1.0)
     return synthesise(scene, guide, finest, seed=0) if finest else guide_alone(scene, guide)
 
@@ -127,12 +129,9 @@ class Problem:
 
     @torch.no_grad()
     def nearest_sources(self) -> Tensor:
-        """Eq. 7's inner minimum."""
-        if os.environ.get("NCC"):
-            distances = -self._patches() @ self.sources.T / self.sources.norm(dim=1)
-        else:
-            distances = self.sources.square().sum(1) - 2 * self._patches() @ self.sources.T
-        return self.sources[distances.masked_fill_(self.too_far, torch.inf).argmin(1)]
+        """Eq. 7's inner minimum, by angle. By distance, a blurry start matches the flattest patch."""
+        likeness = self._patches() @ self.sources.T / self.sources.norm(dim=1).clamp(min=1e-6)
+        return self.sources[likeness.masked_fill_(self.too_far, -torch.inf).argmax(1)]
 
     def energy(self, matches: Tensor) -> Tensor:
         pixels, variation = (self.change * self.hole).square().sum(), total_variation(self._picture())
