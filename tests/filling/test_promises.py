@@ -116,6 +116,13 @@ def test_a_sun_in_an_hdr_picture_neither_spoils_the_fill_nor_is_clipped(cat, dis
     assert casi.fill(picture, disc(cat.shape, 95, 95, 1))[95, 95, 0] > 2500
 
 
+@pytest.mark.parametrize("white", [1, 255])
+def test_floats_in_a_usual_range_stay_in_it(disc, white):
+    picture = white * (np.random.default_rng(0).random((60, 80, 3)) > 0.5).astype(np.float32)
+    result = casi.fill(picture, disc(picture.shape, 30, 40, 9))
+    assert (result.min(), result.max()) == (0, white)
+
+
 def test_transparent_pixels_are_not_copied_into_an_opaque_area(cat, disc):
     picture = np.dstack([cat, np.full(cat.shape[:2], 255, np.uint8)])
     picture[:, 190:, 3] = 0

@@ -15,8 +15,11 @@ from torch import nn
 
 import casi
 from casi.errors import ModelError, OptionError, TrainingError
+from casi.learning.batches import Batch, Batches
 from casi.learning.export import load_model
+from casi.learning.photos import pack
 from casi.learning.runs import RunFolder
+from casi.learning.settings import Settings
 from casi.measures.pretrained import weights_file
 from casi.models.files import BUNDLED
 
@@ -134,6 +137,22 @@ def test_a_diverged_run_stops_with_good_weights(training_photos, tmp_path, cat):
     hole = np.zeros(cat.shape[:2], bool)
     hole[50:80, 50:80] = True
     assert np.abs(casi.fill(cat, hole, model=tmp_path / "model.onnx").astype(int) - cat)[hole].mean() < 30
+
+
+def test_loader_processes_give_the_same_batches(training_photos, tmp_path, monkeypatch):
+    photos, _ = pack(sorted(training_photos.iterdir()), tmp_path / "packed", 64, print)
+    batches = Batches(photos, np.arange(12), Settings().changed(TINY), channels=4)
+    monkeypatch.setattr(Batch, "to", lambda batch, device: batch)
+    beside_an_accelerator = batches.stream(7, torch.device("mps"))
+    for step in (7, 8):
+        torch.testing.assert_close(next(beside_an_accelerator), batches[step], rtol=0, atol=0)
+
+
+def test_a_run_inside_the_photos_does_not_train_on_its_own_samples(training_photos, tmp_path):
+    photos = shutil.copytree(training_photos, tmp_path / "photos")
+    for steps in (1, 2):
+        trained = casi.train(photos, photos / "run", settings=TINY, steps=steps)
+    assert load_model(trained.model)[1].data[0].pictures == 12
 
 
 class Own(nn.Module):

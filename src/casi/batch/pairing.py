@@ -1,19 +1,18 @@
 """Finding the photos in a folder, and the mask that belongs to each."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from casi.errors import MaskError, explain
+from casi.errors import MaskError
 from casi.files import formats
 from casi.files.writing import same_file
+from casi.listing import files_under
 
 # Pictures that casi cannot read are listed too, so that the user hears of each.
 _PICTURE_SUFFIXES = {*formats.BY_SUFFIX, *formats.RAW_SUFFIXES, ".gif", ".psd", ".jxl"}
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _LAMA_ENDING = re.compile(r"_mask\d*$", re.IGNORECASE)
 
 
@@ -68,27 +67,8 @@ def _index(mask_names: list[Path]) -> dict[str, list[Path]]:
 
 def _pictures(root: Path, apart: set[Path]) -> tuple[list[Path], list[Pair]]:
     """The pictures under a folder, outside the folders in `apart`, and the subfolders that cannot be read."""
-    found, unreadable = [], []
-
-    def visit(folder: Path, above: set[Path]) -> None:
-        try:
-            with os.scandir(root / folder) as listing:
-                entries = [
-                    entry for entry in listing if entry.name[0] != "." and entry.name not in _SYSTEM_FOLDERS
-                ]
-        except OSError as error:
-            unreadable.append(Pair(folder, problem=explain(error)))
-            return
-        for entry in entries:
-            name = folder / entry.name
-            if entry.is_dir():
-                if (real := Path(entry.path).resolve()) not in above:  # A link may lead back up.
-                    visit(name, above | {real})
-            elif name.suffix.lower() in _PICTURE_SUFFIXES:
-                found.append(name)
-
-    visit(Path(), apart)
-    return sorted(found), unreadable
+    found, unreadable = files_under(root, _PICTURE_SUFFIXES, apart)
+    return found, [Pair(folder, problem=problem) for folder, problem in unreadable.items()]
 
 
 def _key(name: Path) -> str:

@@ -1,6 +1,7 @@
 """Training batches: random crops with random holes. Each is a function of the seed and the step alone."""
 
 import os
+import signal
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -105,10 +106,11 @@ class Batches(Dataset[Batch]):
             sampler=range(first_step, 2**31),
             num_workers=workers,
             pin_memory=device.type == "cuda",
-            worker_init_fn=_use_one_thread,
+            worker_init_fn=_start_worker,
         )
         return (batch.to(device) for batch in loader)
 
 
-def _use_one_thread(worker: int) -> None:
+def _start_worker(worker: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the main process, which saves first.
     cv2.setNumThreads(1)

@@ -13,23 +13,24 @@ import cv2
 import numpy as np
 
 from casi.errors import TrainingError
+from casi.listing import files_under
 from casi.models.card import DataSource
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".avif"}
+# OpenCV cannot read the last two, but the user should hear that they are skipped.
+_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif"}
 TERMS_FILE = "TERMS.txt"
 _SMALLEST_SIDE = 8
 _MOST_HELD_OUT = 240
 
 
-def find_pictures(folder: Path) -> list[Path]:
+def find_pictures(folder: Path, run: Path, say: Callable[[str], None]) -> list[Path]:
+    """The pictures under `folder`, but not the samples of a `run` that lies inside it."""
     if not folder.is_dir():
-        raise TrainingError(f"{folder} is not a folder")
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+        raise TrainingError(f"{folder} is not a folder.")
+    names, unreadable = files_under(folder, _SUFFIXES, {run.resolve()})
+    for name, problem in unreadable.items():
+        say(f"Skipped {folder / name}: {problem}")
+    return [folder / name for name in names]
 
 
 def decode(path: Path) -> np.ndarray | None:

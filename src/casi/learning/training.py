@@ -55,7 +55,7 @@ def train(
     """
     budget = None if minutes is None and steps is None else Budget(minutes, steps)
     request = Request(preset, settings or {}, Path(start_from) if start_from else None, generator)
-    paths, folder = find_pictures(Path(photos)), RunFolder(Path(run))
+    paths, folder = find_pictures(Path(photos), Path(run), on_message), RunFolder(Path(run))
     with join_machine() as machine, ExitStack() as held:
         folder.path.mkdir(parents=True, exist_ok=True)
         if machine.leads:

@@ -58,12 +58,26 @@ class Filler:
                 image[box.slices], wider, focus.padded(RIM).clipped(box.shape), depth + RIM, self.inks
             )
         values = self.refine(scene, predict_guide(scene, self.model), report)
-        _paste(values[focus.seen_from(scene.focus).slices], own, image[tight.slices])
+        _paste(
+            np.clip(values[focus.seen_from(scene.focus).slices], *_limits(scene)), own, image[tight.slices]
+        )
+
+
+def _limits(scene: Scene) -> tuple[float, float]:
+    """A fill may overshoot. Floats that keep to a usual range stay in it, or they would wrap as integers."""
+    if scene.pixels.dtype.kind == "u":
+        return 0, np.iinfo(scene.pixels.dtype).max
+    known, largest = (
+        scene.pixels[~scene.hole],
+        float(np.finfo("f2" if scene.pixels.itemsize == 2 else "f4").max),
+    )
+    least, most = float(known.min()), float(known.max())
+    return 0 if least >= 0 else -largest, next((white for white in (1, 255) if most <= white), largest)
 
 
 def _paste(values: np.ndarray, where: np.ndarray, target: np.ndarray) -> None:
     if target.dtype.kind == "u":
-        values = np.clip(values + np.float32(0.5), 0, np.iinfo(target.dtype).max)
+        np.rint(values, out=values)
     # With a mask for every channel, NumPy copies whole runs at once.
     every_channel = cv2.merge([as_bytes(where)] * target.shape[2]).view(bool).reshape(target.shape)
     np.copyto(target, values, "unsafe", every_channel)

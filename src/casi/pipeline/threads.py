@@ -18,7 +18,6 @@ T = TypeVar("T")
 _LEAST_SHARE = 150_000
 
 _chosen: int | None = None
-_state = threading.local()
 
 
 def set_threads(threads: int) -> None:
@@ -47,28 +46,26 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 
 def for_each(work: Callable[[T], object], items: Sequence[T]) -> None:
-    """Call `work` on every item, side by side. Calls within such work stay on their own thread."""
+    """Call `work` on every item, side by side.
+
+    The caller works too, and never waits for a helper that has not started, so calls can nest.
+    """
     threads = thread_count()
-    if len(items) < 2 or threads < 2 or getattr(_state, "busy", False):
+    if len(items) < 2 or threads < 2:
         for item in items:
             work(item)
         return
     tickets, failed = count(), threading.Event()
 
     def take_items() -> None:
-        _state.busy = True
         try:
             while (index := next(tickets)) < len(items) and not failed.is_set():
                 work(items[index])
         except BaseException:
             failed.set()
             raise
-        finally:
-            _state.busy = False
 
-    helpers = [
-        _pool(threads - 1, os.getpid()).submit(take_items) for _ in range(min(threads, len(items)) - 1)
-    ]
+    helpers = [_pool(threads, os.getpid()).submit(take_items) for _ in range(min(threads, len(items)) - 1)]
     try:
         take_items()
     finally:
