@@ -19,6 +19,7 @@ class Classifier:
         except Exception as error:  # timm passes on the hub's errors, which have no common base.
             raise ModelError(f"Cannot load the timm classifier {name!r}: {error}") from error
         self._config = resolve_model_data_config(self._network)
+        self._last_truth = np.empty(0), torch.empty(0)
         subset = infer_imagenet_subset(self._network)
         self.classes = (
             {name: n for n, name in enumerate(ImageNetInfo(subset).label_names())} if subset else {}
@@ -33,7 +34,11 @@ class Classifier:
 
     def semantic_error(self, truth: np.ndarray, result: np.ndarray, label: str | None) -> float:
         """`label` is a WordNet id. Without a known one, the truth's own top class stands in."""
-        before, after = self.probabilities(truth), self.probabilities(result)
+        # An evaluation asks about one truth for every method in turn.
+        last, before = self._last_truth
+        if not np.array_equal(last, truth):
+            self._last_truth = last, before = truth, self.probabilities(truth)
+        after = self.probabilities(result)
         index = self.classes.get(label or "", int(before.argmax()))
         return max(0.0, float(before[index] - after[index]))
 
