@@ -21,7 +21,7 @@ from casi.measures.scoring import MEASURES
 # `large` is how many 512 px crops are scored, and `neural` fills each in most of a minute.
 BUDGETS = {
     "smoke": {"width": 4, "batch": 2, "steps": 2, "large": 2},
-    "cpu": {"width": 16, "batch": 16, "steps": 2000, "large": 20},
+    "cpu": {"width": 16, "batch": 16, "steps": 4000, "large": 20},
     "gpu": {"width": 64, "batch": 64, "steps": 10_000, "large": 60},
 }
 

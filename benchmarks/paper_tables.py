@@ -114,7 +114,7 @@ CLAIMS = [
 ]
 
 
-def _markdown(heads, rows):
+def markdown(heads, rows):
     return "\n".join("| " + " | ".join(row) + " |" for row in (heads, ["---"] * len(heads), *rows))
 
 
@@ -149,10 +149,10 @@ def write_tables(scores, budget, path):
     ]
     for title, evaluation, measures, runs in TABLES:
         rows = [_row(run, scores[evaluation][run], measures, printed) for run, printed in runs.items()]
-        parts += [f"### Table {title}", _markdown(["Run", *measures], rows)]
+        parts += [f"### Table {title}", markdown(["Run", *measures], rows)]
     verdicts = [_verdict(claim, scores[evaluation], *rest) for claim, evaluation, *rest in CLAIMS]
     parts += [
         "### Claims",
-        _markdown(["Claim", "Test", "Gap, 95 % interval", "Between seeds", "Verdict"], verdicts),
+        markdown(["Claim", "Test", "Gap, 95 % interval", "Between seeds", "Verdict"], verdicts),
     ]
     path.write_text("\n\n".join(parts) + "\n", "utf-8")

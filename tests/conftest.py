@@ -10,6 +10,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """No test touches the user's indexes."""
+    monkeypatch.setenv("CASI_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture
 def cat():
     """A real photo, 200 x 300."""

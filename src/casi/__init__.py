@@ -8,6 +8,8 @@ from casi.errors import extra_needed
 
 if TYPE_CHECKING:
     from casi.api import fill as fill
+    from casi.api.adapting import adapt as adapt
+    from casi.api.sources import similar as similar
     from casi.batch import FillOptions as FillOptions
     from casi.batch import fill_file as fill_file
     from casi.batch import fill_folder as fill_folder
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from casi.files import read_photo as read_photo
     from casi.files import write_photo as write_photo
     from casi.learning.training import train as train
+    from casi.library.index import Library as Library
 
 # Each name loads on first use, so that `import casi` and `casi --help` cost nothing.
 _HOMES = {
@@ -29,13 +32,16 @@ _HOMES = {
     "read_photo": "casi.files",
     "read_mask": "casi.files",
     "write_photo": "casi.files",
+    "similar": "casi.api.sources",
+    "Library": "casi.library.index",
+    "adapt": "casi.api.adapting",
     "train": "casi.learning.training",
     "score": "casi.evaluation.scores",
     "score_folder": "casi.evaluation.scores",
     "evaluate": "casi.evaluation.evaluating",
     "CasiError": "casi.errors",
 }
-_NEED_TORCH = {"train", "score", "score_folder", "evaluate"}
+_NEED_TORCH = {"adapt", "train", "score", "score_folder", "evaluate"}
 # `from casi import *` has to work without the extra.
 __all__ = [name for name in _HOMES if name not in _NEED_TORCH]
 

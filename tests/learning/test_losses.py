@@ -20,7 +20,7 @@ CASI = PRESETS["casi"]
 def batch():
     torch.manual_seed(0)
     truth, hole = torch.rand(2, 3, 128, 128), torch.tensor(paper_hole((128, 128))).float().repeat(2, 1, 1, 1)
-    return Batch(truth * (1 - hole), hole, truth)
+    return Batch(truth * (1 - hole), hole, truth, torch.ones_like(hole))
 
 
 def test_the_papers_pixel_loss_weighs_the_ring_ten_times(batch):
@@ -34,7 +34,7 @@ def test_the_papers_pixel_loss_weighs_the_ring_ten_times(batch):
 def test_the_composite_pastes_the_64_px_prediction(batch):
     output, expected = torch.rand_like(batch.truth), batch.truth.clone()
     expected[..., 32:96, 32:96] = output[..., 32:96, 32:96]
-    assert torch.allclose(composite(output, batch, CASI.ring), expected)
+    assert torch.allclose(composite(output, batch, CASI.ring), expected, atol=1e-6)
 
 
 class Plane(nn.Module):

@@ -15,7 +15,7 @@ from torch import nn
 
 import casi
 from casi.errors import ModelError, OptionError, TrainingError
-from casi.learning.batches import Batch, Batches
+from casi.learning.batches import Batch, Batches, Folder
 from casi.learning.export import load_model
 from casi.learning.photos import pack
 from casi.learning.runs import RunFolder
@@ -141,7 +141,7 @@ def test_a_diverged_run_stops_with_good_weights(training_photos, tmp_path, cat):
 
 def test_loader_processes_give_the_same_batches(training_photos, tmp_path, monkeypatch):
     photos, _ = pack(sorted(training_photos.iterdir()), tmp_path / "packed", 64, print)
-    batches = Batches(photos, np.arange(12), Settings().changed(TINY), channels=4)
+    batches = Batches(Folder(photos), np.arange(12), Settings().changed(TINY), channels=4)
     monkeypatch.setattr(Batch, "to", lambda batch, device: batch)
     beside_an_accelerator = batches.stream(7, torch.device("mps"))
     for step in (7, 8):

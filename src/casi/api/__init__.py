@@ -1,10 +1,10 @@
 """The public calls on arrays: they turn options into a model and a refiner for the pipeline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -19,6 +19,9 @@ from casi.pipeline.filling import Filler, Refiner
 from casi.pipeline.synthesis import refine_with_patches
 from casi.pipeline.threads import thread_count
 
+if TYPE_CHECKING:
+    from casi.api.sources import AnyLibrary
+
 Picture = TypeVar("Picture", np.ndarray, Image.Image)
 
 
@@ -29,9 +32,12 @@ def fill(
     model: Model | str | PathLike[str] | None = None,
     refine: Literal["patch", "neural", "none"] = "patch",
     seed: int = 0,
+    library: "AnyLibrary | None" = None,
+    sources: Sequence[str | PathLike[str]] = (),
     cmyk: bool = False,
     in_place: bool = False,
     on_progress: Callable[[float], None] | None = None,
+    on_source: Callable[[Path], None] | None = None,
 ) -> Picture:
     """Fill the hole that `mask` marks, and return a picture of the same kind, shape and type.
 
@@ -45,15 +51,19 @@ def fill(
         refine: "patch" rebuilds the guide from the photo's own patches, "neural" solves the paper's Eq. 7
             (slow, and needs the `train` extra), and "none" is the guide alone.
         seed: 0 gives the best guess, and each other seed another fill.
+        library: A folder of photos, in which to look for other shots that show what is behind the object.
+        sources: Such shots, by name. To keep the object from coming back, both look under the mask.
         cmyk: The array's channels are CMYK, or CMYK and alpha. 0 is no ink.
         in_place: Write into `image` itself, which spares a copy.
         on_progress: Hears the share of the work that is done, from 0 to 1.
+        on_source: Hears of each shot that was used.
 
     Raises:
         CasiError: An `ImageError`, `MaskError`, `OptionError` or `ModelError` that names the cause.
     """
     if isinstance(image, Image.Image):
         options = partial(fill, model=model, refine=refine, seed=seed, in_place=True, on_progress=on_progress)
+        options = partial(options, library=library, sources=sources, on_source=on_source)
         return fill_pillow(image if in_place else image.copy(), mask, options)
 
     refiner = _refiner(refine, checked_seed(seed))
@@ -64,7 +74,16 @@ def fill(
         raise ImageError("The picture is read-only, so it cannot be filled in place.")
     filler = Filler(loaded_model(model), refiner, cmyk)
     result = image if in_place else image.copy()
-    filler.fill(np.atleast_3d(np.asarray(result)), hole, on_progress or (lambda done: None))
+    pixels = np.atleast_3d(np.asarray(result))
+    if (library is not None or sources) and hole.any():
+        if cmyk:
+            raise OptionError("Other shots can fill a grey or RGB photo, but not a CMYK one.")
+        from casi.api.sources import (
+            fill_from_shots,  # It loads the file readers, which a plain fill can spare.
+        )
+
+        hole = fill_from_shots(pixels, hole, library, sources, on_source or (lambda path: None))
+    filler.fill(pixels, hole, on_progress or (lambda done: None))
     return result
 
 

@@ -81,5 +81,9 @@ def _from_anywhere(job: Job) -> Job:
         photo=job.photo.absolute(),
         mask=job.mask.absolute() if job.mask else None,
         output=job.output.absolute(),
-        options=replace(job.options, model=Path(model).absolute() if model else None),
+        options=replace(
+            job.options,
+            model=Path(model).absolute() if model else None,
+            sources=tuple(Path(source).absolute() for source in job.options.sources),
+        ),
     )

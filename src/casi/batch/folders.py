@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from casi.batch import jobs
@@ -14,6 +15,7 @@ from casi.batch.processes import run_on_processes
 from casi.batch.single import AnyPath, Outcome, must_compile
 from casi.errors import FileError, OptionError
 from casi.files.writing import same_file
+from casi.library.index import Library
 
 
 def fill_folder(
@@ -42,6 +44,9 @@ def fill_folder(
     if workers < 1 or (workers > 1 and scheduler):
         raise OptionError("Give 1 or more workers, or a scheduler. A cluster has workers of its own.")
     _check_folders(photos, masks, output)
+    if isinstance(options.library, Path | str):
+        (library := Library(options.library)).update()  # Once here, and not for every photo.
+        options = replace(options, library=library)
     settings = jobs.describe_settings(options)
     pairs, originals = find_pairs(photos, masks, output)
     if not pairs:

@@ -8,6 +8,7 @@ from pathlib import Path
 from casi.batch.options import FillOptions
 from casi.batch.single import Outcome, fill_file
 from casi.errors import ModelError, OptionError, explain
+from casi.library.index import Library
 from casi.models.files import BUNDLED
 
 
@@ -36,7 +37,10 @@ def describe_settings(options: FillOptions) -> str:
         model = _digest(Path(options.model or BUNDLED))
     except OSError as error:
         raise ModelError(f"The model cannot be read. {explain(error)}") from error
-    return f"{version('casi-inpaint')} {replace(options, model=model, max_pixels=0)}"
+    sources = tuple(_digest(Path(source)) for source in options.sources)
+    library = options.library.fingerprint() if isinstance(options.library, Library) else None
+    by_content = replace(options, model=model, max_pixels=0, library=library, sources=sources)
+    return f"{version('casi-inpaint')} {by_content}"
 
 
 def run(job: Job) -> Result:

@@ -6,11 +6,12 @@ from typing import Literal
 
 from casi.errors import OptionError
 from casi.files import MAX_PIXELS
+from casi.library.index import Library
 
 
 @dataclass(frozen=True)
 class FillOptions:
-    """`model`, `refine` and `seed` are those of `casi.fill`. The mask is inverted first, then grown."""
+    """The mask is inverted first, then grown. The options for the fill are those of `casi.fill`."""
 
     model: Path | str | None = None
     refine: Literal["patch", "neural", "none"] = "patch"
@@ -19,6 +20,8 @@ class FillOptions:
     invert: bool = False
     grow: int = 0
     max_pixels: int = MAX_PIXELS
+    library: Library | Path | str | None = None
+    sources: tuple[Path | str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.grow < 0:

@@ -30,6 +30,7 @@ class Outcome:
     dropped: tuple[str, ...] = ()  # what the output lacks, such as a thumbnail
     seconds: float = 0.0
     error: str | None = None
+    sources: tuple[Path, ...] = ()  # the other shots that the fill used
 
 
 def fill_file(
@@ -68,19 +69,25 @@ def fill_file(
 
     if on_compiling and must_compile(options):
         on_compiling()
+    used: list[Path] = []
     fill(
         picture.pixels,
         hole,
         model=options.model,
         refine=options.refine,
         seed=options.seed,
+        library=options.library,
+        sources=options.sources,
+        on_source=used.append,
         cmyk=picture.cmyk,
         in_place=True,
         on_progress=on_progress,
     )
     dropped = write_photo(picture, hole, output)
     share = float(np.count_nonzero(hole) / hole.size)
-    return Outcome(photo, mask_path, output, "filled", share, dropped, time.perf_counter() - started)
+    return Outcome(
+        photo, mask_path, output, "filled", share, dropped, time.perf_counter() - started, sources=tuple(used)
+    )
 
 
 def must_compile(options: FillOptions) -> bool:

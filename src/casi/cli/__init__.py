@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
+from casi.cli.adapt import adapt
 from casi.cli.evaluate import evaluate
 from casi.cli.failures import PlainFailures
 from casi.cli.fill import fill
 from casi.cli.score import score
+from casi.cli.similar import similar
 from casi.cli.train import train
 
 app = typer.Typer(
@@ -20,6 +22,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(fill)
+app.command()(similar)
+app.command()(adapt)
 app.command()(train)
 app.command()(score)
 app.command("eval")(evaluate)

@@ -17,9 +17,13 @@ _UNPRINTABLE = {
 }
 
 
+def printable(text: str) -> str:
+    return text.translate(_UNPRINTABLE)
+
+
 def say(message: str, *, style: str | None = None) -> None:
     """Print one line. Nothing in it is read as markup or reaches the terminal as a control code."""
-    console.print(message.translate(_UNPRINTABLE), style=style)
+    console.print(printable(message), style=style)
 
 
 def progress_bar() -> Progress:

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from casi.cli.failures import FAILED
+from casi.cli.similar import indexed
 from casi.errors import OptionError
 
 
@@ -37,6 +38,12 @@ def fill(
         Refine, Option(help="'neural' is the paper's slow solver; 'none' is the blurry guide alone.")
     ] = Refine.patch,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another fill.")] = 0,
+    library: Annotated[
+        Path | None, Option(metavar="DIR", help="Look here for other shots of the same scene.")
+    ] = None,
+    source: Annotated[
+        list[Path] | None, Option(metavar="PHOTO", help="Another shot of the same scene. Repeatable.")
+    ] = None,
     workers: Annotated[int, Option(min=1, metavar="N", help="Fill this many photos side by side.")] = 1,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Fill a folder on a dask cluster.")
@@ -60,7 +67,8 @@ def fill(
     from casi.files import MAX_PIXELS
 
     max_pixels = MAX_PIXELS if max_megapixels is None else round(max_megapixels * 1e6)
-    options = FillOptions(model, refine.value, seed, boxes, invert, grow, max_pixels)
+    shots = indexed(library) if library else None, tuple(source or ())
+    options = FillOptions(model, refine.value, seed, boxes, invert, grow, max_pixels, *shots)
     if photo.is_dir():
         outcomes = fill_reports.folder(photo, mask, Path(output), options, workers, scheduler, overwrite)
     elif scheduler:

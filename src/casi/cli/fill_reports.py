@@ -30,7 +30,7 @@ def one_file(photo: Path, mask: Path | None, output: Path, options: FillOptions)
     except EXPECTED_ERRORS as error:
         say(f"Error: {explain(error)}", style="red")
         return Outcome(photo, mask, output, "failed", error=explain(error))
-    _warn(outcome, options)
+    _remark(outcome, options)
     say(_wrote(outcome))
     return outcome
 
@@ -55,7 +55,7 @@ def folder(
                 named = outcome.error.startswith(str(outcome.photo))
                 say(f"Failed: {outcome.error if named else f'{outcome.photo}: {outcome.error}'}", style="red")
             elif outcome.status == "filled":
-                _warn(outcome, options)
+                _remark(outcome, options)
                 if not console.is_terminal:
                     say(f"[{counts.total()}/{total}] {_wrote(outcome)}")
 
@@ -90,7 +90,10 @@ def _wrote(outcome: Outcome) -> str:
     return f"Wrote {outcome.output}{dropped}"
 
 
-def _warn(outcome: Outcome, options: FillOptions) -> None:
+def _remark(outcome: Outcome, options: FillOptions) -> None:
+    if options.library or options.sources:
+        used = ", ".join(map(str, outcome.sources)) or "no other photo: none shows what is behind the object"
+        say(f"{outcome.photo}: used {used}.")
     if outcome.hole == 0:
         say(f"{outcome.photo}: the mask is empty, so nothing was filled.", style="yellow")
     elif outcome.mask and not options.invert and (outcome.hole or 0) > _SUSPICIOUS_HOLE:

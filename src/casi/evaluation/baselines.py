@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from casi.errors import FileError
-from casi.evaluation.pictures import pictures_in, rgb_bytes_of
+from casi.evaluation.pictures import pictures_in
 from casi.files import read_photo
+from casi.files.conversion import rgb_bytes_of
 from casi.imaging.masks import as_bytes
 from casi.imaging.resampling import resize
 

@@ -11,9 +11,10 @@ import numpy as np
 from casi.api import fill, loaded_model
 from casi.errors import OptionError
 from casi.evaluation.baselines import TrainingSet, mean_fill, telea
-from casi.evaluation.pictures import Results, rgb_bytes_of
+from casi.evaluation.pictures import Results
 from casi.evaluation.protocols import Case
 from casi.files import read_photo
+from casi.files.conversion import rgb_bytes_of
 
 _LABELLED = re.compile(r"([^=/\\]+)=(.+)")
 _REFINED = re.compile(r"(.+):(patch|neural|none)")

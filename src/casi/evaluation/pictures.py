@@ -1,33 +1,12 @@
-"""Pictures as the measures take them: RGB, with no alpha."""
+"""The pictures to score, their labels, and the results that go with them."""
 
 import re
 from pathlib import Path
 
-import numpy as np
-
 from casi.batch.pairing import Pair, find_pairs
 from casi.errors import FileError
-from casi.files import Photo, formats
-from casi.files.conversion import convert
-from casi.files.samples import full_scale, rounded
 
 _WORDNET_ID = re.compile(r"n\d{8}")
-
-
-def as_rgb(pixels: np.ndarray) -> np.ndarray:
-    """From H x W x 1 to 4 channels."""
-    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
-
-
-def rgb_of(photo: Photo) -> np.ndarray:
-    return as_rgb((convert(photo, formats.PNG) if photo.cmyk else photo).pixels)
-
-
-def rgb_bytes_of(photo: Photo) -> np.ndarray:
-    rgb = rgb_of(photo)
-    if rgb.dtype != np.uint8:
-        rgb = rounded(rgb * np.float32(255 / full_scale(rgb.dtype)), np.dtype(np.uint8))
-    return np.ascontiguousarray(rgb)
 
 
 def label_of(path: Path) -> str | None:

@@ -4,18 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from casi.api.checks import checked_mask, checked_pixels
+from casi.api.pictures import Given, photo_and_hole, rgb
 from casi.errors import FileError, ImageError, MaskError
-from casi.evaluation.pictures import Results, as_rgb, label_of, pictures_in, rgb_of
-from casi.files import read_mask, read_photo
+from casi.evaluation.pictures import Results, label_of, pictures_in
 from casi.measures.scoring import CLASSIFIER, MEASURES, check_measures, measure
 
-Given = np.ndarray | Image.Image | str | PathLike[str]
 # Faults of one picture, after which the others can still be scored.
 PICTURE_ERRORS = (FileError, ImageError, MaskError, OSError)
 
@@ -34,20 +30,9 @@ def score(
     `label` is the WordNet id for `sme`. By default it is the name of the truth's folder, if that is one,
     and else the class that the classifier gives the truth.
     """
-    if isinstance(truth, str | PathLike):
-        photo, label = read_photo(Path(truth)), label or label_of(Path(truth))
-        truth = rgb_of(photo)
-        mask = read_mask(Path(mask), photo) if isinstance(mask, str | PathLike) else mask
-    truth = _rgb(truth)
-    return measure(truth, _rgb(result), checked_mask(mask, truth.shape[:2]), measures, classifier, label)
-
-
-def _rgb(picture: Any) -> np.ndarray:
-    if isinstance(picture, str | PathLike):
-        return rgb_of(read_photo(Path(picture)))
-    if isinstance(picture, Image.Image):
-        picture = np.asarray(picture if picture.mode[0] in "IF" else picture.convert("RGB"))
-    return as_rgb(checked_pixels(picture))
+    label = label or (label_of(Path(truth)) if isinstance(truth, str | PathLike) else None)
+    pixels, hole = photo_and_hole(truth, mask)
+    return measure(pixels, rgb(result), hole, measures, classifier, label)
 
 
 @dataclass(frozen=True)

@@ -106,3 +106,22 @@ def _fit_metadata(metadata: Metadata, form: Format, dropped: set[str]) -> Metada
                 "would be wrong. Use .avif, .heic or .png."
             )
     return Metadata(icc, blocks["exif"], blocks["xmp"], blocks["iptc"], metadata.dpi, cicp)
+
+
+def as_rgb(pixels: np.ndarray) -> np.ndarray:
+    """From H x W x 1 to 4 channels. Alpha is left out."""
+    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
+
+
+def rgb_of(photo: Photo) -> np.ndarray:
+    return as_rgb((convert(photo, formats.PNG) if photo.cmyk else photo).pixels)
+
+
+def eight_bit(rgb: np.ndarray) -> np.ndarray:
+    if rgb.dtype != np.uint8:
+        rgb = rounded(np.nan_to_num(rgb * np.float32(255 / full_scale(rgb.dtype))), np.dtype(np.uint8))
+    return np.ascontiguousarray(rgb)
+
+
+def rgb_bytes_of(photo: Photo) -> np.ndarray:
+    return eight_bit(rgb_of(photo))

@@ -1,5 +1,7 @@
 """Changes of scale that keep pixel centres in line, whatever the size."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -24,6 +26,11 @@ def reduce(values: np.ndarray, factor: int) -> np.ndarray:
         padded = cv2.copyMakeBorder(values, 0, rows, 0, columns, cv2.BORDER_REPLICATE)
         padded = padded.reshape(*padded.shape[:2], *values.shape[2:])
     return resize(padded, (padded.shape[0] // factor, padded.shape[1] // factor))
+
+
+def reduction_to(longest: float, shape: tuple[int, ...]) -> int:
+    """The least power of two that brings both sides down to `longest`."""
+    return 2 ** max(0, math.ceil(math.log2(max(shape[:2]) / longest)))
 
 
 def enlarge(values: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:

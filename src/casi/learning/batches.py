@@ -1,10 +1,11 @@
 """Training batches: random crops with random holes. Each is a function of the seed and the step alone."""
 
+import math
 import os
 import signal
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from casi.imaging.boxes import Box
 from casi.imaging.detail import detail, gradient_energy, with_detail
 from casi.imaging.holes import draw_hole
 from casi.imaging.smooth import smooth_fill
@@ -24,50 +26,90 @@ _PAPER_CROP = 128 / 160
 
 
 class Batch(NamedTuple):
-    """N x C x H x W, in [0, 1]. `image` holds nothing of `truth` where `hole` is 1."""
+    """N x C x H x W, in [0, 1]. `image` holds nothing of `truth` where `hole` is 1.
+
+    Where `known` is 0 there is no truth: it is part of the hole, and no loss may count it.
+    """
 
     image: Tensor
     hole: Tensor
     truth: Tensor
+    known: Tensor
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(part.to(device, non_blocking=True) for part in self))
 
 
-def _crop(picture: np.ndarray, size: int, augment: bool, rng: np.random.Generator) -> np.ndarray:
-    longest = min(picture.shape[:2])
-    shortest = min(size / _MOST_ENLARGEMENT, longest)
-    side = round(rng.uniform(shortest, longest) if augment else longest * _PAPER_CROP)
-    top, left = (rng.integers(extent - side + 1) for extent in picture.shape[:2])
-    crop = picture[top : top + side, left : left + side]
-    if rng.random() < 0.5:
-        crop = cv2.flip(crop, 1)
-    if augment and rng.random() < _GREY_SHARE:
-        crop = cv2.cvtColor(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    return crop.astype(np.float32) * np.float32(1 / 255)
+class Cut(NamedTuple):
+    """A square of 8-bit RGB, of any size. Without a `hole` of its own it gets a random one."""
+
+    rgb: np.ndarray
+    unknown: np.ndarray | None = None
+    noise: float = 0.0
+    hole: np.ndarray | None = None
+
+
+class Source(Protocol):
+    def cut(self, index: int, size: int, settings: Settings, rng: np.random.Generator) -> Cut: ...
+
+
+def random_box(shape: tuple[int, ...], shortest: float, longest: float, rng: np.random.Generator) -> Box:
+    """A square somewhere in a picture, with a side between the two as far as the picture allows."""
+    side = round(rng.uniform(min(shortest, *shape[:2]), min(longest, *shape[:2])))
+    return Box(0, 0, side, side).moved(*(int(rng.integers(extent - side + 1)) for extent in shape[:2]))
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The source for plain training."""
+
+    photos: PackedPhotos
+
+    def cut(self, index: int, size: int, settings: Settings, rng: np.random.Generator) -> Cut:
+        picture = self.photos[index]
+        papers = min(picture.shape[:2]) * _PAPER_CROP
+        sides = (size / _MOST_ENLARGEMENT, math.inf) if settings.augment else (papers, papers)
+        return Cut(picture[random_box(picture.shape, *sides, rng).slices])
 
 
 def _sample(
-    crop: np.ndarray, hole: np.ndarray, channels: int, rng: np.random.Generator
-) -> tuple[np.ndarray, ...]:
-    def resized(values: np.ndarray) -> np.ndarray:
-        method = cv2.INTER_AREA if len(values) > len(hole) else cv2.INTER_LINEAR
-        return cv2.resize(values, hole.shape, interpolation=method)
+    cut: Cut, size: int, settings: Settings, channels: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    mirrored, crop = rng.random() < 0.5, cut.rgb
 
-    rgb, mask = resized(crop), hole[..., None].astype(np.float32)
+    def resized(values: np.ndarray) -> np.ndarray:
+        values = cv2.resize(
+            values, (size, size), interpolation=cv2.INTER_AREA if len(values) > size else cv2.INTER_LINEAR
+        )
+        return cv2.flip(values, 1) if mirrored else values
+
+    if settings.augment and rng.random() < _GREY_SHARE:
+        crop = cv2.cvtColor(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    crop, unknown = crop.astype(np.float32) * np.float32(1 / 255), np.zeros((size, size), bool)
+    if cut.unknown is not None:
+        crop, unknown = smooth_fill(crop, cut.unknown), resized(cut.unknown.astype(np.float32)) > 0
+    hole = (
+        draw_hole((size, size), settings.holes, rng)
+        if cut.hole is None
+        else resized(cut.hole.astype(np.float32)) > 0.5
+    )
+    hole, rgb = hole | unknown, resized(crop)
+    # Noise goes on the input alone, so that the model does not learn to paint it.
+    noisy = rgb + rng.standard_normal(rgb.shape, np.float32) * np.float32(cut.noise) if cut.noise else rgb
     if channels == 3:
-        return smooth_fill(rgb, hole), mask, rgb
-    # A fill may measure detail at a finer scale than the guide's, so the guide learns to carry either.
-    energy = resized(gradient_energy(crop)) if rng.random() < 0.5 else gradient_energy(rgb)
-    truth = np.dstack([rgb, detail(energy, np.zeros_like(hole))])
-    return with_detail(rgb, energy, hole), mask, truth
+        image, truth = smooth_fill(noisy, hole), rgb
+    else:
+        # A fill may measure detail at a finer scale than the guide's, so the guide learns to carry either.
+        energy = resized(gradient_energy(crop)) if rng.random() < 0.5 else gradient_energy(rgb)
+        image, truth = with_detail(noisy, energy, hole), np.dstack([rgb, detail(energy, unknown)])
+    return [image, hole[..., None].astype(np.float32), truth, (~unknown)[..., None].astype(np.float32)]
 
 
 @dataclass
 class Batches(Dataset[Batch]):
     """Item `step` is that step's whole batch, so a resumed run sees what an unbroken one would."""
 
-    photos: PackedPhotos
+    source: Source
     indices: np.ndarray
     settings: Settings
     channels: int
@@ -80,12 +122,11 @@ class Batches(Dataset[Batch]):
         return self._of(rng.choice(self.indices, settings.batch), size, rng)
 
     def _of(self, indices: np.ndarray, size: int, rng: np.random.Generator) -> Batch:
-        samples = []
-        for index in indices:
-            crop = _crop(self.photos[index], size, self.settings.augment, rng)
-            samples.append(
-                _sample(crop, draw_hole((size, size), self.settings.holes, rng), self.channels, rng)
-            )
+        settings = self.settings
+        samples = [
+            _sample(self.source.cut(index, size, settings, rng), size, settings, self.channels, rng)
+            for index in indices
+        ]
         return Batch(
             *(torch.from_numpy(np.stack(part)).permute(0, 3, 1, 2) for part in zip(*samples, strict=True))
         )

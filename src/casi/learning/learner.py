@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from casi.learning.batches import Batch
 from casi.learning.losses.adversarial import Adversary
 from casi.learning.losses.perceptual import PerceptualLoss
-from casi.learning.losses.pixel import composite, pixel_loss
+from casi.learning.losses.pixel import composite, pixel_loss, real
 from casi.learning.machines import Machine
 from casi.learning.networks import needs_of
 from casi.learning.networks.paper import PaperGenerator
@@ -84,14 +84,14 @@ class Learner:
         terms = {"pixel": pixel_loss(output, batch, settings)}
         total = settings.pixel_weight * terms["pixel"]
         if settings.perceptual_weight:
-            terms["perceptual"] = self.perceptual(composite(output, batch, settings.ring), batch.truth[:, :3])
+            terms["perceptual"] = self.perceptual(composite(output, batch, settings.ring), real(batch))
             total = total + settings.perceptual_weight * terms["perceptual"]
         return terms | {"reconstruction": total}
 
     def _train_discriminator(self, output: Tensor, batch: Batch) -> Tensor:
         with self.machine.autocast():
             fake = composite(output, batch, self.settings.ring)
-            loss = self.adversary.discriminator_loss(fake, batch.truth[:, :3])
+            loss = self.adversary.discriminator_loss(fake, real(batch))
         self._backward(loss, self.adversary)
         self.adversary_optimiser.step()
         self.adversary.zero_grad()
@@ -122,8 +122,8 @@ class Learner:
             with self.machine.autocast():
                 terms = self._reconstruction(output, batch)
             losses.append(terms["reconstruction"] if terms["reconstruction"] else terms["pixel"])
-            filled, truth = composite(output, batch).clamp(0, 1), batch.truth[:, :3]
-            error, count = filled - truth, 3 * batch.hole.sum((1, 2, 3))
+            filled, truth = composite(output, batch).clamp(0, 1), real(batch)
+            error, count = filled - truth, 3 * (batch.hole * batch.known).sum((1, 2, 3)).clamp(min=1)
             l1.append(100 * error.abs().sum((1, 2, 3)) / count)
             psnr.append(-10 * (error.square().sum((1, 2, 3)) / count).clamp(min=1e-10).log10())
             rows = rows or [

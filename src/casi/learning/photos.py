@@ -115,7 +115,7 @@ def describe(folder: Path, paths: Sequence[Path]) -> tuple[DataSource, ...]:
 
 def _terms(file: Path) -> str:
     try:
-        return " ".join(file.read_text("utf-8-sig").split())
+        return " ".join(file.read_text("utf-8-sig").split()) or "Not stated."
     except FileNotFoundError:
         return "Not stated."
     except UnicodeDecodeError as error:

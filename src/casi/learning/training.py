@@ -9,7 +9,7 @@ from typing import Any
 from torch import nn
 
 from casi.errors import TrainingError
-from casi.learning.batches import Batches
+from casi.learning.batches import Batches, Folder
 from casi.learning.export import save_model
 from casi.learning.learner import Learner
 from casi.learning.loop import Progress, Standing, run_loop
@@ -103,7 +103,7 @@ def train(
         if machine.leads:
             folder.begin(chosen, standing.step)
         save()
-        batches = Batches(pictures, training, chosen, card.needs.channels, machine.rank)
+        batches = Batches(Folder(pictures), training, chosen, card.needs.channels, machine.rank)
         stream = held.enter_context(
             closing(batches.stream(standing.step * learner.batches_per_step, machine.device))
         )

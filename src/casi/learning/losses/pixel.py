@@ -19,14 +19,18 @@ def _with_ring(hole: Tensor, ring: int) -> Tensor:
 
 
 def composite(output: Tensor, batch: Batch, ring: int = 0) -> Tensor:
-    """The predicted colours, pasted into their context."""
-    return batch.truth[:, :3].lerp(output[:, :3], _with_ring(batch.hole, ring))
+    """The predicted colours, pasted into their context. What has no truth is grey, as it is in `real`."""
+    return real(batch).lerp(output[:, :3], _with_ring(batch.hole, ring) * batch.known)
+
+
+def real(batch: Batch) -> Tensor:
+    return (batch.truth[:, :3] - 0.5) * batch.known + 0.5
 
 
 def pixel_loss(output: Tensor, batch: Batch, settings: Settings) -> Tensor:
     """`l2` is the paper's, on [-1, 1]. `l1` counts colour, its gradients, and detail where there is some."""
-    predicted = _with_ring(batch.hole, settings.ring)
-    weight = batch.hole + settings.ring_weight * (predicted - batch.hole)
+    predicted = _with_ring(batch.hole, settings.ring) * batch.known
+    weight = predicted * (batch.hole + settings.ring_weight * (1 - batch.hole))
     error, area = output - batch.truth, predicted.sum().clamp(min=1)
     if settings.pixel_loss == "l2":
         return ((2 * error).square() * weight).mean(1).sum() / area

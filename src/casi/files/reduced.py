@@ -1,0 +1,35 @@
+"""Reading a picture quickly, at reduced size."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pyvips
+
+from casi.files import formats, vips
+from casi.files.conversion import rgb_bytes_of
+from casi.files.reading import read_photo
+from casi.files.source import MAX_PIXELS
+from casi.imaging.resampling import reduce, reduction_to
+
+_MOST_JPEG_SHRINK = 8
+
+
+def read_reduced(path: Path, longest: int) -> np.ndarray:
+    """Upright 8-bit RGB, halved until no side passes `longest`."""
+    picture = None
+    if path.suffix.lower() in formats.JPEG.suffixes:
+        # Whatever this cannot read goes the slow way, which also names the cause.
+        with suppress(pyvips.Error):
+            picture = _shrunk_jpeg(path, longest)
+    picture = rgb_bytes_of(read_photo(path)) if picture is None else picture
+    return reduce(picture, reduction_to(longest, picture.shape))
+
+
+def _shrunk_jpeg(path: Path, longest: int) -> np.ndarray | None:
+    header = vips.load("jpeg", path)
+    if header.bands != 3 or header.width * header.height > MAX_PIXELS:
+        return None
+    shrink = min(reduction_to(longest, (header.height, header.width)), _MOST_JPEG_SHRINK)
+    image = vips.load("jpeg", path, shrink=shrink, fail_on="truncated")
+    return vips.decode(image.copy_memory().autorot())

@@ -1,0 +1,97 @@
+"""Laying a second shot over the photo, in place and in tone, from the photo's known pixels alone."""
+
+import cv2
+import numpy as np
+
+from casi.imaging.boxes import Box
+from casi.imaging.masks import as_bytes, grow
+from casi.imaging.resampling import enlarge, reduce, reduction_to
+from casi.imaging.smooth import smooth_fill
+from casi.library.index import LONGEST_SIDE
+from casi.library.target import Target
+
+_KEYPOINTS, _FEWEST_MATCHES = 1000, 15
+_DISTINCTNESS = 0.8
+_KEYPOINT_MARGIN = 8
+_FLOW_SIDES = (16, 768)
+# Flow this near the hole is swayed by the hole's edge.
+_FLOW_MARGIN = 4
+
+
+class Aligner:
+    def __init__(self, target: Target) -> None:
+        self._factor = target.factor
+        self._points, self._descriptors = _keypoints(target.small, ~grow(target.small_hole, _KEYPOINT_MARGIN))
+
+    def homography(self, shot: np.ndarray) -> np.ndarray | None:
+        """From the photo's pixels to those of `shot` (8-bit RGB), or None if they show different scenes."""
+        factor = reduction_to(LONGEST_SIDE, shot.shape)
+        points, descriptors = _keypoints(reduce(shot, factor), None)
+        if min(len(points), len(self._points)) < _FEWEST_MATCHES:
+            return None
+        pairs = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(self._descriptors, descriptors, k=2)
+        matches = [(a.queryIdx, a.trainIdx) for a, b in pairs if a.distance < _DISTINCTNESS * b.distance]
+        if len(matches) < _FEWEST_MATCHES:
+            return None
+        ours, theirs = np.transpose(matches)
+        here, there = (self._points[ours] + 0.5) * self._factor - 0.5, (points[theirs] + 0.5) * factor - 0.5
+        matrix, inliers = cv2.findHomography(here, there, cv2.RANSAC, 3.0 * factor)
+        return matrix if matrix is not None and inliers.sum() >= _FEWEST_MATCHES else None
+
+
+def _keypoints(rgb: np.ndarray, where: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    detector = cv2.ORB.create(_KEYPOINTS, nlevels=4, edgeThreshold=15, fastThreshold=8)
+    found, descriptors = detector.detectAndCompute(grey, None if where is None else as_bytes(where))
+    return np.array([point.pt for point in found]), descriptors
+
+
+def warped(
+    shot: np.ndarray, matrix: np.ndarray, box: Box, flow: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shot's values over `box` of the photo, as float32, and where it has any."""
+    grid = np.dstack(np.mgrid[box.slices][::-1]).astype(np.float32) + np.float32(flow)
+    places = cv2.perspectiveTransform(grid, matrix)
+    inside = ((places >= 0) & (places <= np.subtract(shot.shape[1::-1], 1))).all(2)
+    values = np.zeros((*box.shape, shot.shape[2]), np.float32)
+    if inside.any():
+        left, top, width, height = cv2.boundingRect(places[inside])
+        needed = Box(top, left, top + height, left + width).padded(4).clipped(shot.shape)
+        places -= np.array([needed.left, needed.top], np.float32)
+        part = np.nan_to_num(shot[needed.slices].astype(np.float32))
+        values[:] = np.atleast_3d(
+            cv2.remap(part, places[..., 0], places[..., 1], cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+        )
+    return values, inside
+
+
+def parallax(photo: np.ndarray, shot: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """The motion that is left between two aligned pictures, carried smoothly across what is `unknown`.
+
+    The shot stands in for the photo's unknown pixels, so that both show the same there.
+    """
+    factor = reduction_to(_FLOW_SIDES[1], unknown.shape)
+    if min(unknown.shape) < _FLOW_SIDES[0] * factor:
+        return np.zeros((*unknown.shape, 2), np.float32)
+    greys = [reduce(each.mean(2), factor) for each in (np.where(unknown[..., None], shot, photo), shot)]
+    scale = 255 / max(float(np.ptp(greys[0])), 1e-30)
+    one, other = (np.clip((grey - greys[0].min()) * scale, 0, 255).astype(np.uint8) for grey in greys)
+    solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    flow = solver.calc(one, other, np.zeros((*one.shape, 2), np.float32))
+    doubtful = grow(reduce(unknown.astype(np.float32), factor) > 0, _FLOW_MARGIN)
+    return enlarge(smooth_fill(flow, doubtful) * factor, factor, unknown.shape)
+
+
+def toned(shot: np.ndarray, photo: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """`shot`, with each channel's gain and offset fitted to `photo`. The worst fifth is left out."""
+    theirs, ours = shot[where].astype(np.float64), photo[where].astype(np.float64)
+    keep = np.ones(len(ours), bool)
+    for _ in range(2):
+        mean, our_mean = theirs[keep].mean(0), ours[keep].mean(0)
+        # On flat colour the spreads say nothing, and the ratio of the means decides the gain.
+        gain = (ours[keep].std(0) + 0.02 * np.abs(our_mean)) / (
+            theirs[keep].std(0) + 0.02 * np.abs(mean) + 1e-30
+        )
+        errors = np.abs((theirs - mean) * gain + our_mean - ours).sum(1)
+        keep = errors <= np.quantile(errors, 0.8)
+    return ((shot - mean) * gain + our_mean).astype(np.float32)

@@ -1,0 +1,58 @@
+"""Whether a second shot still shows the object. This is the only code that looks under the mask."""
+
+import cv2
+import numpy as np
+
+from casi.imaging.boxes import Box
+from casi.imaging.masks import as_bytes, depths, grow
+
+# The object is taken to stand in the deeper half of the hole, and at least this much of that must differ.
+_LEAST_CHANGE = 0.35
+_TOLERANCE_IN_ERRORS, _LEAST_TOLERANCE = 4, 6
+# A colour is the object's if it is this many times as common in the object as round the hole.
+_TELLING = 20
+_COLOUR_BINS = 8
+# The object is found again where it fits this many times better than it fits the shot on average.
+_FOUND = 0.3
+_FRINGE = 3
+# A shot that shows the object over more of the hole than this has nothing to offer.
+_MOST_SHOWN = 0.6
+
+
+def object_in(shot: np.ndarray, photo: np.ndarray, hole: np.ndarray, error: float) -> np.ndarray:
+    """The pixels of `shot` that may show what `photo` has in the hole: all of them, if it has not left.
+
+    Both are aligned 8-bit RGB. `error` is how far they differ round the hole, in levels.
+    """
+    change = cv2.absdiff(*(cv2.blur(each, (3, 3)) for each in (photo, shot))).max(2)
+    changed = hole & (change > max(_TOLERANCE_IN_ERRORS * error, _LEAST_TOLERANCE))
+    depth = depths(hole)
+    core = depth >= depth.max() / 2
+    if changed[core].mean() < _LEAST_CHANGE:
+        return np.ones_like(hole)
+    shown = grow(_in_its_colours(shot, photo, hole) | _moved(shot, photo, changed | core), _FRINGE)
+    return np.ones_like(hole) if shown[hole].mean() > _MOST_SHOWN else shown
+
+
+def _in_its_colours(shot: np.ndarray, photo: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    """Finds the object in any pose, as long as its colours are rare in its surroundings."""
+
+    def shares(where: np.ndarray) -> np.ndarray:
+        counts = cv2.calcHist([photo], [0, 1, 2], as_bytes(where), [_COLOUR_BINS] * 3, [0, 256] * 3)
+        return counts.reshape((_COLOUR_BINS,) * 3) / where.sum()
+
+    telling = shares(hole) > _TELLING * shares(~hole) + 0.005
+    marks = telling[tuple(np.moveaxis(shot // (256 // _COLOUR_BINS), 2, 0))]
+    return cv2.morphologyEx(as_bytes(marks), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool)
+
+
+def _moved(shot: np.ndarray, photo: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """Finds the object, whatever its colours, if it has only moved."""
+    box = Box.around(body)
+    template, outline = photo[box.slices], body[box.slices]
+    errors = cv2.matchTemplate(shot, template, cv2.TM_SQDIFF, mask=as_bytes(outline))
+    found = np.zeros_like(body)
+    if errors.min() < _FOUND**2 * errors.mean():
+        top, left = map(int, np.unravel_index(errors.argmin(), errors.shape))
+        found[box.moved(top - box.top, left - box.left).slices] = outline
+    return found

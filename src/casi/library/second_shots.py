@@ -1,0 +1,102 @@
+"""Filling a hole with what other shots of the same scene show behind the object."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from casi.files import read_photo
+from casi.files.conversion import as_rgb, eight_bit, rgb_of
+from casi.files.samples import full_scale, rounded
+from casi.imaging.boxes import Box
+from casi.imaging.masks import as_bytes, grow
+from casi.imaging.regions import Regions
+from casi.imaging.resampling import enlarge, reduce, reduction_to
+from casi.imaging.smooth import smooth_fill
+from casi.library.alignment import Aligner, parallax, toned, warped
+from casi.library.object_check import object_in
+from casi.library.target import Target
+from casi.pipeline.tones import known_values
+
+_LEAST_CONTEXT, _RING = 24, 6
+_FEWEST_KNOWN = 64
+# A shot fits if its error on the ring is under this share of the ring's contrast, or under a few levels.
+_MISFIT, _HARMLESS_LEVELS = 0.3, 3
+# The object is looked for at no more than this size.
+_CHECKED_SIDE = 256
+# A shot that can give less of a region than this is not worth a seam.
+_LEAST_GIFT = 0.2
+
+
+def copy_from_shots(target: Target, shots: Iterable[Path]) -> tuple[np.ndarray, list[Path]]:
+    """Write what the shots show of the hole into the target. Returns the hole left, and the shots used."""
+    left, used, aligner = target.hole.copy(), [], None
+    gifts: list[tuple[Box, np.ndarray, np.ndarray]] = []
+    regions = Regions(target.hole)
+    for path in shots:
+        aligner = aligner or Aligner(target)
+        shot = rgb_of(read_photo(path))
+        if (matrix := aligner.homography(eight_bit(shot))) is None:
+            continue
+        before = np.count_nonzero(left)
+        for region in (region for turn in regions.turns for region in turn):
+            margin = max(_LEAST_CONTEXT, round(1.5 * regions.depth(region)))
+            box = region.box.padded(margin).clipped(left.shape)
+            wanted = regions.own(region, box) & left[box.slices]
+            if wanted.any() and (gift := _gift(target, box, wanted, shot, matrix)):
+                values, given = gift
+                gifts.append((box, given, rounded(values[given], target.pixels.dtype)))
+                left[box.slices] &= ~given
+        if np.count_nonzero(left) < before:
+            used.append(path)
+        if not left.any():
+            break
+    # Only now, since each shot had to be checked against the object itself.
+    for box, given, values in gifts:
+        target.pixels[box.slices][given] = values
+    return left, used
+
+
+def _gift(
+    target: Target, box: Box, wanted: np.ndarray, shot: np.ndarray, matrix: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The shot over `box` in the photo's own channels, and which of the `wanted` pixels it can give."""
+    pixels, hole = target.pixels[box.slices], target.hole[box.slices]
+    known, colours = known_values(pixels, hole), 3 if pixels.shape[2] > 2 else 1
+    photo, flow = known[..., :colours], np.zeros((*box.shape, 2), np.float32)
+    for last in (False, False, True):
+        values, inside = warped(shot, matrix, box, flow)
+        ring = grow(hole, _RING) & ~hole & inside
+        if np.count_nonzero(ring) < _FEWEST_KNOWN:
+            return None
+        values = toned(
+            values if colours == 3 else cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)[..., None], photo, ring
+        )
+        if not last:
+            flow += parallax(photo, values, hole | ~inside)
+
+    level = full_scale(pixels.dtype) / 255
+    error = float(np.abs(photo - values)[ring].mean()) / level
+    if error > max(_MISFIT * float(photo[ring].std(0).mean()) / level, _HARMLESS_LEVELS):
+        return None
+    given = wanted & inside & ~_object_shown(values / level, pixels, hole, error)
+    if np.count_nonzero(given) < _LEAST_GIFT * np.count_nonzero(wanted):
+        return None
+    # The seam is hidden as a fill's is: the ring's error is spread inwards. Alpha is only interpolated.
+    whole = np.dstack([values, np.zeros_like(known[..., colours:])])
+    whole += smooth_fill(known - whole, ~ring)
+    return whole, given
+
+
+def _object_shown(shot: np.ndarray, pixels: np.ndarray, hole: np.ndarray, error: float) -> np.ndarray:
+    factor = reduction_to(_CHECKED_SIDE, hole.shape)
+    pair = (
+        reduce(each, factor)
+        for each in (rounded(as_rgb(shot), np.dtype(np.uint8)), eight_bit(as_rgb(pixels)))
+    )
+    small_hole = reduce(as_bytes(hole) * np.uint8(255), factor) > 0
+    if small_hole.all():
+        return np.ones_like(hole)
+    shown = object_in(*pair, small_hole, error)
+    return enlarge(shown.astype(np.float32), factor, hole.shape) > 0
