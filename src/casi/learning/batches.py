@@ -68,8 +68,8 @@ class Folder:
     def cut(self, index: int, size: int, settings: Settings, rng: np.random.Generator) -> Cut:
         picture = self.photos[index]
         papers = min(picture.shape[:2]) * _PAPER_CROP
-        sides = (size / _MOST_ENLARGEMENT, math.inf) if settings.augment else (papers, papers)
-        return Cut(picture[random_box(picture.shape, *sides, rng).slices])
+        shortest, longest = (size / _MOST_ENLARGEMENT, math.inf) if settings.augment else (papers, papers)
+        return Cut(picture[random_box(picture.shape, shortest, longest, rng).slices])
 
 
 def _sample(

@@ -46,13 +46,11 @@ def _keypoints(rgb: np.ndarray, where: np.ndarray | None) -> tuple[np.ndarray, n
     return np.array([point.pt for point in found]), descriptors
 
 
-def warped(
-    shot: np.ndarray, matrix: np.ndarray, box: Box, flow: np.ndarray | float = 0
-) -> tuple[np.ndarray, np.ndarray]:
+def warped(shot: np.ndarray, matrix: np.ndarray, box: Box, flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The shot's values over `box` of the photo, as float32, and where it has any."""
-    grid = np.dstack(np.mgrid[box.slices][::-1]).astype(np.float32) + np.float32(flow)
+    grid = np.moveaxis(np.mgrid[box.slices][::-1], 0, 2).astype(np.float32) + flow
     places = cv2.perspectiveTransform(grid, matrix)
-    inside = ((places >= 0) & (places <= np.subtract(shot.shape[1::-1], 1))).all(2)
+    inside = np.asarray(((places >= 0) & (places <= np.subtract(shot.shape[1::-1], 1))).all(2))
     values = np.zeros((*box.shape, shot.shape[2]), np.float32)
     if inside.any():
         left, top, width, height = cv2.boundingRect(places[inside])

@@ -91,12 +91,10 @@ def _gift(
 
 def _object_shown(shot: np.ndarray, pixels: np.ndarray, hole: np.ndarray, error: float) -> np.ndarray:
     factor = reduction_to(_CHECKED_SIDE, hole.shape)
-    pair = (
-        reduce(each, factor)
-        for each in (rounded(as_rgb(shot), np.dtype(np.uint8)), eight_bit(as_rgb(pixels)))
-    )
+    small_shot = reduce(rounded(as_rgb(shot), np.dtype(np.uint8)), factor)
+    small_photo = reduce(eight_bit(as_rgb(pixels)), factor)
     small_hole = reduce(as_bytes(hole) * np.uint8(255), factor) > 0
     if small_hole.all():
         return np.ones_like(hole)
-    shown = object_in(*pair, small_hole, error)
+    shown = object_in(small_shot, small_photo, small_hole, error)
     return enlarge(shown.astype(np.float32), factor, hole.shape) > 0
