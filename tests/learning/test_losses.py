@@ -60,7 +60,7 @@ def test_the_adversarial_objectives(batch):
     )
     penalty = 10 * (0.01 * math.sqrt(3 * 64 * 64) - 1) ** 2
     assert critic.discriminator_loss(fake, real) == pytest.approx(
-        float((on_fake - on_real).mean()) + penalty, rel=1e-3
+        float((on_fake - on_real).mean()) + penalty, abs=1e-3 * penalty
     )
 
 

@@ -143,6 +143,7 @@ def test_loader_processes_give_the_same_batches(training_photos, tmp_path, monke
     photos, _ = pack(sorted(training_photos.iterdir()), tmp_path / "packed", 64, print)
     batches = Batches(Folder(photos), np.arange(12), Settings().changed(TINY), channels=4)
     monkeypatch.setattr(Batch, "to", lambda batch, device: batch)
+    cv2.GaussianBlur(np.zeros((2000, 2000), np.uint8), (9, 9), 0)  # starts the threads that a fork loses
     beside_an_accelerator = batches.stream(7, torch.device("mps"))
     for step in (7, 8):
         torch.testing.assert_close(next(beside_an_accelerator), batches[step], rtol=0, atol=0)

@@ -147,11 +147,15 @@ class Batches(Dataset[Batch]):
             sampler=range(first_step, 2**31),
             num_workers=workers,
             pin_memory=device.type == "cuda",
-            worker_init_fn=_start_worker,
+            worker_init_fn=_ignore_ctrl_c,
         )
-        return (batch.to(device) for batch in loader)
+        # A forked loader would wait for ever on OpenCV's threads, which a fork does not copy.
+        threads = cv2.getNumThreads()
+        cv2.setNumThreads(1)
+        batches = iter(loader)
+        cv2.setNumThreads(threads)
+        return (batch.to(device) for batch in batches)
 
 
-def _start_worker(worker: int) -> None:
+def _ignore_ctrl_c(worker: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the main process, which saves first.
-    cv2.setNumThreads(1)
