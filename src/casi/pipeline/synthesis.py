@@ -22,7 +22,7 @@ _FIRST_ROUNDS, _SEARCHES = 6, 2
 _DENSE_AREA = 60_000
 _LOYALTY = 0.12
 _FIRST_NEARNESS, _FINER_NEARNESS = 1.0, 0.6
-_HOLD_ON_GUIDE, _HOLD_ON_COARSER = 0.15, 0.85
+_HOLD_ON_GUIDE = 0.15
 
 
 def refine_with_patches(scene: Scene, guide: Guide, seed: int) -> np.ndarray:
@@ -61,7 +61,7 @@ def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:
         field.vote_in_place()
         coarse, field = field, _field(scene.levels[index], _FINER_NEARNESS)
         field.start_from(coarse)
-        field.anchor_to(coarse.level.look, 2, guide.hold(_HOLD_ON_COARSER))
+        field.anchor_to(coarse.level.look, 2, hold=1.0)
         # At full resolution, far below the start, offsets have settled and matching again gains nothing.
         for _ in range(2 if index else 1 if start < 3 else 0):
             field.vote_in_place()
