@@ -22,7 +22,7 @@ def adapt(
     ] = None,
     preset: Preset = None,
     config: Config = None,
-    seed: Annotated[int, typer.Option(help="Seeds the crops, holes and noise.")] = 0,
+    seed: Annotated[int | None, typer.Option(help="Seeds the crops, holes and noise.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Fine-tune a model on a photo and on the photos most like it."""
@@ -32,7 +32,7 @@ def adapt(
         from casi.api import adapting
         from casi.learning.settings import read_toml
 
-    settings = (read_toml(config) if config else {}) | {"seed": seed}
+    settings = (read_toml(config) if config else {}) | ({} if seed is None else {"seed": seed})
     index = indexed(library) if library else None
     with showing_progress() as show:
         trained = adapting.adapt(
