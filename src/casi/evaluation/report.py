@@ -11,7 +11,7 @@ from PIL import Image
 
 from casi.evaluation.comparison import Comparison
 from casi.measures.scoring import HIGHER_IS_BETTER
-from casi.measures.views import context_box
+from casi.measures.views import LARGEST_WHOLE, context_box
 from casi.storage import atomic_path
 
 _THUMBNAIL_SIDE = 384
@@ -47,7 +47,7 @@ def write_csv(comparison: Comparison, path: Path) -> None:
 
 def thumbnail(picture: np.ndarray, hole: np.ndarray) -> str:
     """As a data URL. Of a large picture, only the hole's surroundings."""
-    image = Image.fromarray(picture[context_box(hole).slices] if max(hole.shape) > 640 else picture)
+    image = Image.fromarray(picture[context_box(hole).slices] if max(hole.shape) > LARGEST_WHOLE else picture)
     image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
     image.save(data := io.BytesIO(), "JPEG", quality=92, subsampling=0)
     return "data:image/jpeg;base64," + base64.b64encode(data.getvalue()).decode()

@@ -19,9 +19,10 @@ from casi.learning.settings import Budget, Settings
 from casi.learning.training import Trained, export_best
 from casi.measures.device import best_device
 from casi.models.card import Card, DataSource
+from casi.pipeline.guide import GUIDE_DEPTH
 
-# A fill shows the guide holes of up to this depth, and this much of the photo round them is learnt from.
-_GUIDE_DEPTH, _SURROUNDINGS = 32, 320
+# In the guide's pixels: this much of the photo round the hole is learnt from.
+_SURROUNDINGS = 320
 _MOST_REDUCTION = 1.5
 _TRIALS, _TRIAL_SAMPLES = 4, 48
 # A trial hole's side is at most this share of the photo's shorter side.
@@ -35,7 +36,7 @@ def at_guide_scale(rgb: np.ndarray, hole: np.ndarray) -> tuple[np.ndarray, np.nd
         raise MaskError("The mask marks no hole to adapt to.")
     tight = Box.around(hole)
     depth = float(depths(hole[tight.padded(1).clipped(hole.shape).slices]).max())
-    factor = reduction_to(_GUIDE_DEPTH, (round(depth) or 1,))
+    factor = reduction_to(GUIDE_DEPTH, (round(depth) or 1,))
     box = tight.padded(_SURROUNDINGS * factor).clipped(hole.shape).slices
     return reduce(rgb[box], factor), reduce_mask(hole[box], factor), factor
 
@@ -63,7 +64,7 @@ class Mixture:
 
     def cut(self, index: int, size: int, settings: Settings, rng: np.random.Generator) -> Cut:
         picture = self.others[index - 1] if index else self.photo
-        box = random_box(picture.shape, min(size, *picture.shape[:2]), size * _MOST_REDUCTION, rng).slices
+        box = random_box(picture.shape, size, size * _MOST_REDUCTION, rng).slices
         return Cut(picture[box]) if index else Cut(picture[box], self.unknown[box], self.noise)
 
 

@@ -6,7 +6,7 @@ from casi.imaging.boxes import Box
 from casi.imaging.masks import depths
 from casi.imaging.resampling import mirrored_crop, resize
 
-_LARGEST_WHOLE = 640
+LARGEST_WHOLE = 640
 _VIEW_SIDE = 512
 # VGG halves a picture four times.
 _SMALLEST_VIEW = 16
@@ -26,7 +26,7 @@ def hole_crop(picture: np.ndarray, hole: np.ndarray, smallest_side: int) -> np.n
 
 def views(picture: np.ndarray, hole: np.ndarray) -> list[np.ndarray]:
     """A small picture whole. Of a larger one, its context box at 512 px, and 512 px at 100 %."""
-    chosen = [picture] if max(hole.shape) <= _LARGEST_WHOLE else _two_views(picture, hole)
+    chosen = [picture] if max(hole.shape) <= LARGEST_WHOLE else _two_views(picture, hole)
     return [
         mirrored_crop(view, Box(0, 0, *(max(side, _SMALLEST_VIEW) for side in view.shape[:2])))
         for view in chosen

@@ -11,7 +11,7 @@ from casi.pipeline.scene import DETAIL_GAIN, Scene
 from casi.pipeline.surface import fit_surface
 
 # In pixels: the deepest holes of the training mixture.
-_DEPTH = 32
+GUIDE_DEPTH = 32
 _MARGIN_IN_DEPTHS, _LEAST_MARGIN = 1.3, 24
 _LARGEST_SPECK = 128
 # Only a mask with almost nothing known leaves a level this large, and the network's cost has no bound.
@@ -40,7 +40,7 @@ class Guide:
 
 def predict_guide(scene: Scene, model: Model) -> Guide:
     """A speck of dust needs no network, and nor does a hole in a plain sky."""
-    index = scene.level_at_depth(_DEPTH)
+    index = scene.level_at_depth(GUIDE_DEPTH)
     level = scene.levels[index]
     scale = np.array([255, 255, 255, 255 * DETAIL_GAIN], np.float32)
     values = level.look / scale
