@@ -1,6 +1,6 @@
 """Does Comparative Sample Augmentation help? Five training sets at equal steps, on many targets.
 
-    python benchmarks/augmentation.py FOLDER... [--targets 30] [--steps 100]
+    python benchmarks/augmentation.py FOLDER... [--targets 20] [--steps 100]
 
 Pictures are scaled to 32 px, and the hole is the centre square. Run it again to resume.
 """
@@ -33,12 +33,13 @@ from casi.models.files import BUNDLED
 SIDE, K, NOISE = 32, 32, 0.02
 HOLE = paper_hole((SIDE, SIDE))
 MEASURES = ("l1", "l2", "psnr", "lpips")
+UNTRAINED = "nothing"
 # The photo's own centre has no truth, so it can only teach through holes elsewhere.
-COMMON = {"sizes": [SIDE], "batch": 16, "holes": {"centre_square": 1, "box": 1}}
+COMMON = {"sizes": [SIDE], "batch": 8, "holes": {"centre_square": 1, "box": 1}}
 WGAN_GP = {
     "width": 8,
     "optimiser": "adam",
-    "rate": 1e-4,
+    "rate": 1e-3,  # At the critic's rate, so short a run would not leave its start.
     "betas": [0.0, 0.9],
     "weight_decay": 0.0,
     "adversary": "wgan-gp",
@@ -97,11 +98,13 @@ def run_folder(folder, arguments):
     saved.mkdir(parents=True, exist_ok=True)
     for number in np.random.default_rng(0).permutation(len(pictures))[: arguments.targets].tolist():
         print(f"{folder}: picture {number}", flush=True)
-        for name, mixture in training_sets(pictures[number], pictures, number).items():
+        sets = training_sets(pictures[number], pictures, number)
+        for name, mixture in (sets | {UNTRAINED: sets["both"]}).items():
+            steps = 0 if name == UNTRAINED else arguments.steps
             for regime, request in REGIMES.items():
                 if not (file := saved / f"{number} {regime} {name}.json").exists():
                     seeded = replace(request, changes=request.changes | {"seed": number})
-                    row = train_and_score(mixture, seeded, arguments.steps, pictures[number])
+                    row = train_and_score(mixture, seeded, steps, pictures[number])
                     file.with_suffix(".part").write_text(json.dumps(row))
                     file.with_suffix(".part").replace(file)
                 scores.setdefault(regime, {}).setdefault(name, []).append(json.loads(file.read_text()))
@@ -124,7 +127,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--targets", type=int, default=30)
+    parser.add_argument("--targets", type=int, default=20)
     parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("-o", "--output", type=Path, default=Path("results/augmentation"))
     arguments = parser.parse_args()

@@ -7,6 +7,7 @@ TRAIN and TEST hold pictures in folders named by WordNet id. The tables are writ
 
 import argparse
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +16,18 @@ from paper_tables import write_tables
 from PIL import Image
 
 import casi
+from casi.evaluation.pictures import pictures_in
 from casi.imaging.resampling import resize
 from casi.measures.scoring import MEASURES
 
-# `large` is how many 512 px crops are scored, and `neural` fills each in most of a minute.
+# Two evaluations are slow: `large` is the number of 512 px crops, and `vgg` that of pictures for VGG-16.
 BUDGETS = {
-    "smoke": {"width": 4, "batch": 2, "steps": 2, "large": 2},
-    "cpu": {"width": 16, "batch": 16, "steps": 4000, "large": 20},
-    "gpu": {"width": 64, "batch": 64, "steps": 10_000, "large": 60},
+    "smoke": {"width": 4, "batch": 2, "steps": 2, "large": 2, "vgg": 10},
+    "cpu": {"width": 16, "batch": 8, "steps": 2200, "large": 16, "vgg": 150},
+    "gpu": {"width": 64, "batch": 64, "steps": 10_000, "large": 60, "vgg": 500},
 }
+# At a constant rate the last step's weights are noisy enough to hide the differences between runs.
+AVERAGED = {"average": 0.99}
 
 
 def losses(adversarial, perceptual):
@@ -51,10 +55,9 @@ def train_all(arguments, budget):
     for name, (preset, settings) in RUNS.items():
         print(f"Training {name}", flush=True)
         sizes = {"width": budget["width"], "discriminator_width": budget["width"], "batch": budget["batch"]}
-        run = arguments.output / "runs" / name
-        models[name] = casi.train(
-            arguments.train, run, preset=preset, settings=sizes | settings, steps=budget["steps"]
-        ).model
+        run, settings = arguments.output / "runs" / name, sizes | AVERAGED | settings
+        trained = casi.train(arguments.train, run, preset=preset, settings=settings, steps=budget["steps"])
+        models[name] = trained.model
     return models
 
 
@@ -70,6 +73,15 @@ def write_crops(folders, count, folder):
         Image.fromarray(resize(picture[top : top + side, left : left + side], (512, 512))).save(
             folder / f"{number}.png"
         )
+    return folder
+
+
+def copy_some(photos, count, folder):
+    """Evenly spaced pictures, each still in its class's folder."""
+    names = [pair.name for pair in pictures_in(photos)]
+    for number in np.linspace(0, len(names) - 1, count).round().astype(int):
+        (folder / names[number]).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(photos / names[number], folder / names[number])
     return folder
 
 
@@ -109,11 +121,10 @@ def main():
     large |= {"casi-neural": f"{models['casi']}:neural", "casi-patch": f"{models['casi']}:patch"}
     papers = [name for name in MEASURES if name not in ("lpips", "dists")]
     crops = write_crops(arguments.large, budget["large"], output / "crops")
+    some = copy_some(arguments.test, budget["vgg"], output / "some")
     scores = {
         "imagenet": evaluate_once("imagenet", arguments.test, small, output, measures=papers),
-        "vgg": evaluate_once(
-            "vgg", arguments.test, small, output, measures=["sme"], classifier="vgg16.tv_in1k"
-        ),
+        "vgg": evaluate_once("vgg", some, small, output, measures=["sme"], classifier="vgg16.tv_in1k"),
         "paris": evaluate_once(
             "paris", arguments.paris, small | {"telea": "telea"}, output, measures=papers[:3]
         ),

@@ -3,6 +3,7 @@
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
 
 from casi.errors import ModelError
 from casi.measures.pretrained import imagenet_normalised, load_weights
@@ -21,7 +22,9 @@ class PerceptualLoss(nn.Module):
         except RuntimeError as error:
             raise ModelError(f"{weights} does not hold the weights of a ResNet-18.") from error
         self.network.fc = nn.Identity()
-        self.eval().requires_grad_(False)
+        # Two exact savings: the first ReLU runs after the pooling, and batch norm is folded into kernels.
+        self.network.act1, self.network.maxpool = self.network.maxpool, self.network.act1
+        self.network = fuse(self.network.eval()).requires_grad_(False)
 
     def _features(self, pictures: Tensor) -> Tensor:
         margin = max(0, _CANVAS - pictures.shape[-1]) // 2
