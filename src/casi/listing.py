@@ -36,4 +36,4 @@ def files_under(
                 found.append(name)
 
     visit(Path(), apart | {root.resolve()})
-    return sorted(found), unreadable
+    return sorted(found, key=lambda name: name.parts), unreadable

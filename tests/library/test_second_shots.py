@@ -79,6 +79,14 @@ def test_an_object_that_has_half_left_is_not_brought_back(tmp_path, thing, acros
     assert (np.abs(result.astype(int) - moved).max(2) < 8)[telling].mean() < 0.15
 
 
+def test_a_real_shot_comes_before_an_earlier_fill(library):
+    photo, used = with_object(RED_BALL), []
+    saved(casi.fill(photo, HOLE), library / "filled.png")
+    shot = saved(second_shot(SCENE), library / "gone.jpg")
+    casi.fill(photo, HOLE, library=library, on_source=used.append)
+    assert used == [shot]
+
+
 def test_a_deep_grey_photo_takes_from_a_colour_shot(tmp_path):
     truth, photo = (
         cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) * np.uint16(257) for each in (SCENE, with_object(RED_BALL))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import numpy as np
 from PIL import Image
 
-from casi.api.checks import checked_hole, checked_pixels, checked_seed, refuse_non_finite
+from casi.api.checks import checked_avoid, checked_hole, checked_pixels, checked_seed, refuse_non_finite
 from casi.api.pillow import fill_pillow
 from casi.errors import ImageError, OptionError, extra_needed
 from casi.models.files import BUNDLED
@@ -32,6 +32,7 @@ def fill(
     model: Model | str | PathLike[str] | None = None,
     refine: Literal["patch", "neural", "none"] = "patch",
     seed: int = 0,
+    avoid: np.ndarray | Image.Image | None = None,
     library: "AnyLibrary | None" = None,
     sources: Sequence[str | PathLike[str]] = (),
     cmyk: bool = False,
@@ -47,10 +48,11 @@ def fill(
         image: A Pillow image, or an array of height x width or height x width x channels: grey, grey and
             alpha, RGB or RGBA, as uint8, uint16 or float. Floats may have any range, and are not clipped.
         mask: Height x width. True or non-zero is the hole.
-        model: A model file from `casi train`. The default is the bundled one.
+        model: A file from `casi train`, or LaMa's or MI-GAN's ONNX export. The default is the bundled one.
         refine: "patch" rebuilds the guide from the photo's own patches, "neural" solves the paper's Eq. 7
             (slow, and needs the `train` extra), and "none" is the guide alone.
         seed: 0 gives the best guess, and each other seed another fill.
+        avoid: A second mask, of areas that stay as they are and that texture may not come from.
         library: A folder of photos, in which to look for other shots that show what is behind the object.
         sources: Such shots, by name. To keep the object from coming back, both look under the mask.
         cmyk: The array's channels are CMYK, or CMYK and alpha. 0 is no ink.
@@ -63,7 +65,7 @@ def fill(
     """
     if isinstance(image, Image.Image):
         options = partial(fill, model=model, refine=refine, seed=seed, in_place=True, on_progress=on_progress)
-        options = partial(options, library=library, sources=sources, on_source=on_source)
+        options = partial(options, avoid=avoid, library=library, sources=sources, on_source=on_source)
         return fill_pillow(image if in_place else image.copy(), mask, options)
 
     refiner = _refiner(refine, checked_seed(seed))
@@ -72,25 +74,24 @@ def fill(
     refuse_non_finite(pixels, hole)
     if in_place and not image.flags.writeable:
         raise ImageError("The picture is read-only, so it cannot be filled in place.")
-    filler = Filler(loaded_model(model), refiner, cmyk)
+    filler = Filler(loaded_model(model), refiner, cmyk, None if avoid is None else checked_avoid(avoid, hole))
     result = image if in_place else image.copy()
     pixels = np.atleast_3d(np.asarray(result))
     if (library is not None or sources) and hole.any():
         if cmyk:
             raise OptionError("Other shots can fill a grey or RGB photo, but not a CMYK one.")
-        from casi.api.sources import (
-            fill_from_shots,  # It loads the file readers, which a plain fill can spare.
-        )
+        # It loads the file readers, which a plain fill can spare.
+        from casi.api.sources import fill_from_shots
 
         hole = fill_from_shots(pixels, hole, library, sources, on_source or (lambda path: None))
     filler.fill(pixels, hole, on_progress or (lambda done: None))
     return result
 
 
-def warm_up() -> None:
-    """Load the bundled model and compile the kernels now, so that the first fill does not have to."""
+def warm_up(model: str | PathLike[str] | None = None) -> None:
+    """Load the model and compile the kernels now, so that the first fill does not have to."""
     noise = np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)
-    fill(noise, np.pad(np.ones((80, 80), bool), 40))
+    fill(noise, np.pad(np.ones((80, 80), bool), 40), model=model)
 
 
 def loaded_model(model: Model | str | PathLike[str] | None) -> Model:

@@ -33,19 +33,26 @@ def checked_hole(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
     return hole
 
 
-def checked_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
+def checked_avoid(avoid: Any, hole: np.ndarray) -> np.ndarray:
+    avoided = checked_mask(avoid, hole.shape, "The mask to avoid")
+    if all((avoided[row] | hole[row]).all() for row in range(len(hole))) and hole.any():
+        raise MaskError("All that is outside the hole is to be avoided, so there is nothing to fill from.")
+    return avoided
+
+
+def checked_mask(mask: Any, shape: tuple[int, ...], name: str = "The mask") -> np.ndarray:
     """The mask as booleans."""
     if isinstance(mask, Image.Image) and mask.mode not in ("1", "L", "I", "I;16", "F"):
         mask = _marks_of(mask)
     values = np.asarray(mask)
     if values.dtype.kind not in "buif":
-        raise MaskError(f"The mask must be an array of numbers or a Pillow image, not {type(mask).__name__}.")
+        raise MaskError(f"{name} must be an array of numbers or a Pillow image, not {type(mask).__name__}.")
     if values.shape not in (shape, (*shape, 1)):
         raise MaskError(
-            f"The mask has the shape {values.shape}, but the picture's height and width are {shape}."
+            f"{name} has the shape {values.shape}, but the picture's height and width are {shape}."
         )
     if values.dtype.kind == "f" and np.isnan(values).any():
-        raise MaskError("The mask holds NaN, which marks neither a hole nor a known pixel.")
+        raise MaskError(f"{name} holds NaN, which marks neither a hole nor a known pixel.")
     hole = values.reshape(shape)
     # Pillow's 1-bit pictures give booleans whose bytes are 255, and the kernels count on 1.
     if hole.dtype != bool or hole.view(np.uint8).max() > 1:

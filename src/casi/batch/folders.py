@@ -49,6 +49,7 @@ def fill_folder(
         options = replace(options, library=library)
     settings = jobs.describe_settings(options)
     pairs, originals = find_pairs(photos, masks, output)
+    originals |= {Path(options.avoid).resolve()} if options.avoid else set()
     if not pairs:
         raise FileError(f"There are no photos in {photos}.")
     if not scheduler and must_compile(options):

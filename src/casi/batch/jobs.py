@@ -39,7 +39,8 @@ def describe_settings(options: FillOptions) -> str:
         raise ModelError(f"The model cannot be read. {explain(error)}") from error
     sources = tuple(_digest(Path(source)) for source in options.sources)
     library = options.library.fingerprint() if isinstance(options.library, Library) else None
-    by_content = replace(options, model=model, max_pixels=0, library=library, sources=sources)
+    avoid = options.avoid and _digest(Path(options.avoid))
+    by_content = replace(options, model=model, max_pixels=0, library=library, sources=sources, avoid=avoid)
     return f"{version('casi-inpaint')} {by_content}"
 
 

@@ -11,9 +11,8 @@ import numpy as np
 
 from casi.batch.options import FillOptions
 from casi.errors import FileError
-from casi.files import box_mask, read_mask, read_photo, write_photo
+from casi.files import Photo, box_mask, read_mask, read_photo, write_photo
 from casi.files.writing import output_format, same_file
-from casi.imaging.masks import grow
 
 AnyPath = str | PathLike[str]
 
@@ -50,8 +49,8 @@ def fill_file(
     started, options = time.perf_counter(), options or FillOptions()
     photo, output, mask_path = Path(photo), Path(output), None if mask is None else Path(mask)
     options.check_one_hole(mask_path is not None)
-    for role, original in (("original", photo), ("mask", mask_path)):
-        if original and same_file(output, original):
+    for role, original in (("original", photo), ("mask", mask_path), ("mask", options.avoid)):
+        if original and same_file(output, Path(original)):
             raise FileError(f"{output} is the {role}, and casi never writes over it. Choose another output.")
 
     picture = read_photo(photo, max_pixels=options.max_pixels)
@@ -60,34 +59,44 @@ def fill_file(
         hole = read_mask(mask_path, picture, max_pixels=options.max_pixels)
     else:
         hole = box_mask(options.boxes, picture)
-    if options.invert:
-        np.logical_not(hole, out=hole)
-    if options.grow:
-        hole = grow(hole, options.grow)
-
-    from casi.api import fill  # Slow to import, and a refused or skipped photo does not need it.
-
+    avoid = read_mask(options.avoid, picture, max_pixels=options.max_pixels) if options.avoid else None
     if on_compiling and must_compile(options):
         on_compiling()
+    hole = options.hole_from(hole)
+    used = fill_photo(picture, hole, avoid, options, on_progress)
+    dropped = write_photo(picture, hole, output)
+    share = float(np.count_nonzero(hole) / hole.size)
+    return Outcome(
+        photo, mask_path, output, "filled", share, dropped, time.perf_counter() - started, sources=used
+    )
+
+
+def fill_photo(
+    photo: Photo,
+    hole: np.ndarray,
+    avoid: np.ndarray | None,
+    options: FillOptions,
+    on_progress: Callable[[float], None] | None = None,
+) -> tuple[Path, ...]:
+    """Fill a photo in memory. Returns the shots that were used."""
+    from casi.api import fill  # Slow to import, and a refused or skipped photo does not need it.
+
     used: list[Path] = []
     fill(
-        picture.pixels,
+        photo.pixels,
         hole,
         model=options.model,
         refine=options.refine,
         seed=options.seed,
+        avoid=avoid,
         library=options.library,
         sources=options.sources,
         on_source=used.append,
-        cmyk=picture.cmyk,
+        cmyk=photo.cmyk,
         in_place=True,
         on_progress=on_progress,
     )
-    dropped = write_photo(picture, hole, output)
-    share = float(np.count_nonzero(hole) / hole.size)
-    return Outcome(
-        photo, mask_path, output, "filled", share, dropped, time.perf_counter() - started, sources=tuple(used)
-    )
+    return tuple(used)
 
 
 def must_compile(options: FillOptions) -> bool:

@@ -9,6 +9,7 @@ from casi.cli.evaluate import evaluate
 from casi.cli.failures import PlainFailures
 from casi.cli.fill import fill
 from casi.cli.score import score
+from casi.cli.serve import serve
 from casi.cli.similar import similar
 from casi.cli.train import train
 
@@ -22,6 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(fill)
+app.command()(serve)
 app.command()(similar)
 app.command()(adapt)
 app.command()(train)

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from casi.cli.failures import FAILED
+from casi.cli.options import MaxMegapixels, ModelFile, pixel_limit
 from casi.cli.similar import indexed
 from casi.errors import OptionError
 
@@ -33,7 +34,10 @@ def fill(
     ] = None,
     invert: Annotated[bool, Option("--invert", help="Fill what the mask does not mark.")] = False,
     grow: Annotated[int, Option(min=0, metavar="PX", help="Widen the hole by this many pixels.")] = 0,
-    model: Annotated[Path | None, Option(help="A model file, in place of the bundled one.")] = None,
+    avoid: Annotated[
+        Path | None, Option(metavar="MASK", help="A second mask, of what texture may not come from.")
+    ] = None,
+    model: ModelFile = None,
     refine: Annotated[
         Refine, Option(help="'neural' is the paper's slow solver; 'none' is the blurry guide alone.")
     ] = Refine.patch,
@@ -51,9 +55,7 @@ def fill(
     overwrite: Annotated[
         bool, Option("--overwrite", help="In an output folder, replace files that casi did not write.")
     ] = False,
-    max_megapixels: Annotated[
-        float | None, Option(min=0, max=1e6, metavar="MP", help="Refuse larger pictures. The default is 300.")
-    ] = None,
+    max_megapixels: MaxMegapixels = None,
     as_json: Annotated[bool, Option("--json", help="Print a row for each photo as JSON.")] = False,
     image_option: Annotated[Path | None, Option("--image", help="The photo, as IOPaint names it.")] = None,
     mask_option: Annotated[Path | None, Option("--mask", help="The mask, as IOPaint names it.")] = None,
@@ -64,11 +66,10 @@ def fill(
 
     from casi.batch import FillOptions
     from casi.cli import fill_reports
-    from casi.files import MAX_PIXELS
 
-    max_pixels = MAX_PIXELS if max_megapixels is None else round(max_megapixels * 1e6)
+    max_pixels = pixel_limit(max_megapixels)
     shots = indexed(library) if library else None, tuple(source or ())
-    options = FillOptions(model, refine.value, seed, boxes, invert, grow, max_pixels, *shots)
+    options = FillOptions(model, refine.value, seed, boxes, invert, grow, max_pixels, *shots, avoid)
     if photo.is_dir():
         outcomes = fill_reports.folder(photo, mask, Path(output), options, workers, scheduler, overwrite)
     elif scheduler:

@@ -22,7 +22,7 @@ def one_file(photo: Path, mask: Path | None, output: Path, options: FillOptions)
                 mask,
                 output,
                 options,
-                on_compiling=_say_compiling,
+                on_compiling=say_compiling,
                 on_progress=lambda done: advance(100 * done, 100),
             )
     except OptionError:
@@ -68,7 +68,7 @@ def folder(
             scheduler=scheduler,
             overwrite=overwrite,
             on_progress=show,
-            on_compiling=_say_compiling,
+            on_compiling=say_compiling,
         )
     if dropped := Counter(name for outcome in outcomes for name in outcome.dropped):
         say("Dropped: " + ", ".join(f"{name} ({count})" for name, count in dropped.most_common()))
@@ -81,7 +81,7 @@ def as_json(outcomes: list[Outcome]) -> str:
     return "[\n" + ",\n".join(json.dumps(asdict(outcome), default=str) for outcome in outcomes) + "\n]"
 
 
-def _say_compiling() -> None:
+def say_compiling() -> None:
     say("The first run on this machine is compiling the fill's kernels. Later runs start at once.")
 
 

@@ -27,10 +27,21 @@ def read_mask(
     name = name or ("The mask" if isinstance(file, bytes) else str(file))
     mask = read_photo(file, name=name, max_pixels=max_pixels)
     _check_proportions(mask, photo, name)
+    return _resized(_hole_in(mask, photo, name), photo.pixels.shape[:2])
+
+
+def white_in(mask: Photo, name: str) -> np.ndarray:
+    """The hole, where white is known to mean it: bright paint is never taken for a sheet with a cut-out."""
+    if mask.has_alpha:
+        paint = _brightness(mask, mask.pixels) * (mask.pixels[..., -1] > 0)
+        if paint.max() > full_scale(paint.dtype) / 2:
+            return _marked(paint, mask.lossless, name)
+    return _hole_in(mask, mask, name)
+
+
+def _hole_in(mask: Photo, photo: Photo, name: str) -> np.ndarray:
     hole = _hole_from_alpha(mask, photo) if mask.has_alpha else None
-    if hole is None:
-        hole = _marked(_brightness(mask, mask.pixels), mask.lossless, name)
-    return _resized(hole, photo.pixels.shape[:2])
+    return _marked(_brightness(mask, mask.pixels), mask.lossless, name) if hole is None else hole
 
 
 def box_mask(boxes: Iterable[tuple[int, int, int, int]], photo: Photo) -> np.ndarray:

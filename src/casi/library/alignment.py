@@ -16,6 +16,7 @@ _KEYPOINT_MARGIN = 8
 _FLOW_SIDES = (16, 768)
 # Flow this near the hole is swayed by the hole's edge.
 _FLOW_MARGIN = 4
+_TONE_SAMPLES = 1000
 
 
 class Aligner:
@@ -48,18 +49,18 @@ def _keypoints(rgb: np.ndarray, where: np.ndarray | None) -> tuple[np.ndarray, n
 
 def warped(shot: np.ndarray, matrix: np.ndarray, box: Box, flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The shot's values over `box` of the photo, as float32, and where it has any."""
-    grid = np.moveaxis(np.mgrid[box.slices][::-1], 0, 2).astype(np.float32) + flow
-    places = cv2.perspectiveTransform(grid, matrix)
-    inside = np.asarray(((places >= 0) & (places <= np.subtract(shot.shape[1::-1], 1))).all(2))
-    values = np.zeros((*box.shape, shot.shape[2]), np.float32)
+    grid = cv2.merge(np.meshgrid(*(np.arange(*ends, dtype=np.float32) for ends in (box[1::2], box[::2]))))
+    places = cv2.perspectiveTransform(grid + flow, matrix)
+    covered = cv2.inRange(places, (0, 0), (shot.shape[1] - 1, shot.shape[0] - 1))
+    values, inside = np.zeros((*box.shape, shot.shape[2]), np.float32), covered > 0
     if inside.any():
-        left, top, width, height = cv2.boundingRect(places[inside])
-        needed = Box(top, left, top + height, left + width).padded(4).clipped(shot.shape)
-        places -= np.array([needed.left, needed.top], np.float32)
-        part = np.nan_to_num(shot[needed.slices].astype(np.float32))
-        values[:] = np.atleast_3d(
-            cv2.remap(part, places[..., 0], places[..., 1], cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+        (left, right), (top, bottom) = (
+            map(int, cv2.minMaxLoc(axis, covered)[:2]) for axis in cv2.split(places)
         )
+        needed = Box(top, left, bottom, right).padded(5).clipped(shot.shape)
+        across, down = (axis - start for axis, start in zip(cv2.split(places), needed[1::-1], strict=True))
+        part = np.nan_to_num(shot[needed.slices].astype(np.float32))
+        values[:] = np.atleast_3d(cv2.remap(part, across, down, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE))
     return values, inside
 
 
@@ -71,7 +72,8 @@ def parallax(photo: np.ndarray, shot: np.ndarray, unknown: np.ndarray) -> np.nda
     factor = reduction_to(_FLOW_SIDES[1], unknown.shape)
     if min(unknown.shape) < _FLOW_SIDES[0] * factor:
         return np.zeros((*unknown.shape, 2), np.float32)
-    greys = [reduce(each.mean(2), factor) for each in (np.where(unknown[..., None], shot, photo), shot)]
+    greys = [cv2.transform(each, np.ones((1, each.shape[2]))) for each in (photo, shot)]
+    greys = [reduce(each, factor) for each in (np.where(unknown, *greys[::-1]), greys[1])]
     scale = 255 / max(float(np.ptp(greys[0])), 1e-30)
     one, other = (np.clip((grey - greys[0].min()) * scale, 0, 255).astype(np.uint8) for grey in greys)
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
@@ -82,7 +84,9 @@ def parallax(photo: np.ndarray, shot: np.ndarray, unknown: np.ndarray) -> np.nda
 
 def toned(shot: np.ndarray, photo: np.ndarray, where: np.ndarray) -> np.ndarray:
     """`shot`, with each channel's gain and offset fitted to `photo`. The worst fifth is left out."""
-    theirs, ours = shot[where].astype(np.float64), photo[where].astype(np.float64)
+    places = np.flatnonzero(where)
+    places = places[:: 1 + len(places) // _TONE_SAMPLES]
+    theirs, ours = (each[np.unravel_index(places, where.shape)].astype(np.float64) for each in (shot, photo))
     keep = np.ones(len(ours), bool)
     for _ in range(2):
         mean, our_mean = theirs[keep].mean(0), ours[keep].mean(0)
@@ -92,4 +96,4 @@ def toned(shot: np.ndarray, photo: np.ndarray, where: np.ndarray) -> np.ndarray:
         )
         errors = np.abs((theirs - mean) * gain + our_mean - ours).sum(1)
         keep = errors <= np.quantile(errors, 0.8)
-    return ((shot - mean) * gain + our_mean).astype(np.float32)
+    return cv2.transform(shot, np.column_stack([np.diag(gain), our_mean - mean * gain])).reshape(shot.shape)

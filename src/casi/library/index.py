@@ -105,7 +105,8 @@ class Library:
 
     def _update(self, index: sqlite3.Connection, on_progress: Callable[[int, int], None]) -> dict[Path, str]:
         names, unreadable = files_under(self.folder, formats.BY_SUFFIX, set())
-        stamps = {bytes(name): _stamp(self.folder / name) for name in names}
+        root = bytes(self.folder) + os.sep.encode()
+        stamps = {name: _stamp(root + name) for name in map(bytes, names)}
         indexed = dict(index.execute("SELECT name, stamp FROM photos"))
         with index:
             index.executemany(
@@ -151,10 +152,10 @@ class Library:
         return sorted(neighbours, key=lambda neighbour: (neighbour.distance, neighbour.path))
 
 
-def _stamp(path: Path) -> str:
+def _stamp(path: bytes) -> str:
     """Some editors keep a file's modification time, but none can keep the time of its last change."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 (a Path would double the time of a check)
     except OSError:
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

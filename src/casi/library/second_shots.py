@@ -1,6 +1,6 @@
 """Filling a hole with what other shots of the same scene show behind the object."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -27,6 +27,10 @@ _MISFIT, _HARMLESS_LEVELS = 0.3, 3
 _CHECKED_SIDE = 256
 # A shot that can give less of a region than this is not worth a seam.
 _LEAST_GIFT = 0.2
+# Noise keeps two exposures from sharing so many of their values.
+_SAME_PIXELS, _SPARSELY = 0.6, np.s_[::7, ::7]
+# In pixels. Flow that moves the ring by less than this has no more to find.
+_SETTLED, _MOST_FLOWS = 0.5, 2
 
 
 def copy_from_shots(target: Target, shots: Iterable[Path]) -> tuple[np.ndarray, list[Path]]:
@@ -34,9 +38,8 @@ def copy_from_shots(target: Target, shots: Iterable[Path]) -> tuple[np.ndarray, 
     left, used, aligner = target.hole.copy(), [], None
     gifts: list[tuple[Box, np.ndarray, np.ndarray]] = []
     regions = Regions(target.hole)
-    for path in shots:
+    for path, shot in _worth_aligning(target, shots):
         aligner = aligner or Aligner(target)
-        shot = rgb_of(read_photo(path))
         if (matrix := aligner.homography(eight_bit(shot))) is None:
             continue
         before = np.count_nonzero(left)
@@ -58,6 +61,18 @@ def copy_from_shots(target: Target, shots: Iterable[Path]) -> tuple[np.ndarray, 
     return left, used
 
 
+def _worth_aligning(target: Target, shots: Iterable[Path]) -> Iterator[tuple[Path, np.ndarray]]:
+    """The photo itself is left out. A copy that was retouched, such as an earlier fill, comes last."""
+    own, retouched = as_rgb(target.pixels), []
+    for path in shots:
+        shot = rgb_of(read_photo(path))
+        if shot.shape != own.shape or np.mean(shot[_SPARSELY] == own[_SPARSELY]) < _SAME_PIXELS:
+            yield path, shot
+        elif not np.array_equal(shot, own):
+            retouched.append(path)
+    yield from ((path, rgb_of(read_photo(path))) for path in retouched)
+
+
 def _gift(
     target: Target, box: Box, wanted: np.ndarray, shot: np.ndarray, matrix: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray] | None:
@@ -65,19 +80,22 @@ def _gift(
     pixels, hole = target.pixels[box.slices], target.hole[box.slices]
     known, colours = known_values(pixels, hole), 3 if pixels.shape[2] > 2 else 1
     photo, flow = known[..., :colours], np.zeros((*box.shape, 2), np.float32)
-    for last in (False, False, True):
+    band, moved = grow(hole, _RING) & ~hole, np.inf
+    for flows in range(_MOST_FLOWS + 1):
         values, inside = warped(shot, matrix, box, flow)
-        ring = grow(hole, _RING) & ~hole & inside
+        ring = band & inside
         if np.count_nonzero(ring) < _FEWEST_KNOWN:
             return None
         values = toned(
             values if colours == 3 else cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)[..., None], photo, ring
         )
-        if not last:
-            flow += parallax(photo, values, hole | ~inside)
+        if flows == _MOST_FLOWS or moved < _SETTLED:
+            break
+        flow += (step := parallax(photo, values, hole | ~inside))
+        moved = np.abs(step[ring]).mean()
 
     level = full_scale(pixels.dtype) / 255
-    error = float(np.abs(photo - values)[ring].mean()) / level
+    error = float(np.abs(photo[ring] - values[ring]).mean()) / level
     if error > max(_MISFIT * float(photo[ring].std(0).mean()) / level, _HARMLESS_LEVELS):
         return None
     given = wanted & inside & ~_object_shown(values / level, pixels, hole, error)

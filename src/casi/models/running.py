@@ -12,8 +12,11 @@ from casi.imaging.boxes import Box
 from casi.imaging.holes import PAPER_HOLE_SHARE, paper_hole
 from casi.imaging.resampling import mirrored_crop, resize
 from casi.imaging.smooth import smooth_fill
-from casi.models.card import Card
+from casi.models.card import CARD_KEY, Card, Needs
 from casi.models.files import BUNDLED
+from casi.models.foreign import Foreign
+
+_FOREIGN_NEEDS = Needs(channels=3, side_multiple=1)
 
 
 class Model:
@@ -34,14 +37,16 @@ class Model:
             raise ModelError(f"Cannot read the model {path}: {error.strerror}") from error
         except Exception as error:  # onnxruntime's errors have no common base.
             raise ModelError(f"{path} is not an ONNX model that can be run.") from error
-        self.card = Card.from_metadata(self._session.get_modelmeta().custom_metadata_map, str(path))
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.foreign = None if CARD_KEY in metadata else Foreign.of(self._session, str(path))
+        self.needs = _FOREIGN_NEEDS if self.foreign else Card.from_metadata(metadata, str(path)).needs
 
     def predict(self, seen: np.ndarray, hole: np.ndarray, focus: Box, margin: int) -> np.ndarray:
         """Improve `seen`, a smooth fill of colour and detail (H x W x 4), in the hole round `focus`.
 
         The network sees `margin` pixels of context, or the paper's context box if it was trained on that.
         """
-        needs = self.card.needs
+        needs = self.needs
         if needs.centre_square:
             side = round(max(focus.shape) / PAPER_HOLE_SHARE)
             box = focus.resized(side, side)
@@ -49,7 +54,10 @@ class Model:
             sides = (
                 min(extent + 2 * margin, most) for extent, most in zip(focus.shape, hole.shape, strict=True)
             )
-            box = focus.resized(*(side + -side % needs.side_multiple for side in sides))
+            height, width = (side + -side % needs.side_multiple for side in sides)
+            if self.foreign:  # It takes a square, and a stretched picture would be strange to it.
+                height = width = max(height, width)
+            box = focus.resized(height, width)
             slid = box.slid_into(hole.shape)
             box = box.moved(slid.top - box.top, slid.left - box.left)
         image, hidden = mirrored_crop(seen[..., : needs.channels], box), mirrored_crop(hole, box)
@@ -64,7 +72,7 @@ class Model:
 
     def _through_square(self, image: np.ndarray, hole: np.ndarray) -> np.ndarray:
         """The network predicts its whole square. Its error on the square's known pixels is spread inwards."""
-        side = self.card.needs.centre_square or 0
+        side = self.needs.centre_square or 0
         small, square = resize(image, (side, side)), paper_hole((side, side))
         predicted = resize(np.where(square[..., None], self._run(small, square), small), image.shape)
         checked = paper_hole(hole.shape) & ~hole
@@ -72,6 +80,8 @@ class Model:
         return predicted + smooth_fill(error, hole)
 
     def _run(self, image: np.ndarray, hole: np.ndarray) -> np.ndarray:
+        if self.foreign:
+            return self.foreign.run(image, hole)
         feeds = {"image": image.transpose(2, 0, 1)[None], "hole": hole[None, None]}
         inputs = {
             each.name: np.ascontiguousarray(feeds[each.name], np.float32)

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from casi.imaging.boxes import Box
-from casi.imaging.masks import as_bytes, grow
+from casi.imaging.masks import as_bytes, depths, grow
 from casi.imaging.regions import Region, Regions
 from casi.models.running import Model
+from casi.pipeline.avoiding import meet_avoided
 from casi.pipeline.guide import Guide, predict_guide
 from casi.pipeline.rim import RIM, has_rim
 from casi.pipeline.scene import Scene
@@ -28,6 +29,7 @@ class Filler:
     model: Model
     refine: Refiner
     inks: bool = False
+    avoid: np.ndarray | None = None
 
     def fill(self, image: np.ndarray, mask: np.ndarray, report: Report) -> None:
         """Fill `image` (H x W x C) in place.
@@ -48,19 +50,40 @@ class Filler:
         own = regions.own(region, region.box)
         tight = Box.around(own)
         own, tight = own[tight.slices], tight.moved(region.box.top, region.box.left)
-        depth = regions.depth(region)
-        box = tight.padded(max(_LEAST_CONTEXT, round(_CONTEXT_IN_DEPTHS * depth))).slid_into(image.shape)
-        hole, focus = regions.unknown(region, box), tight.seen_from(box)
+        box, hole, depth = self._context(regions, region, own, tight, image.shape)
+        focus = tight.seen_from(box)
 
-        scene = Scene(image[box.slices], hole, focus, depth, self.inks)
+        # Where the fill touches an avoided area, it has to predict one pixel of that too.
+        reach = focus if self.avoid is None else focus.padded(int(self.avoid[box.slices].any()))
+        scene = Scene(image[box.slices], hole, reach.clipped(box.shape), depth, self.inks)
         if has_rim(scene.levels[0]) and not (wider := grow(hole, RIM)).all():
             scene = Scene(
                 image[box.slices], wider, focus.padded(RIM).clipped(box.shape), depth + RIM, self.inks
             )
         values = self.refine(scene, predict_guide(scene, self.model), report)
+        if self.avoid is not None:
+            filled = scene.focus.moved(box.top, box.left)
+            avoided = self.avoid[filled.slices] & ~regions.unknown(region, filled)
+            meet_avoided(values, scene, regions.own(region, filled), avoided)
         _paste(
             np.clip(values[focus.seen_from(scene.focus).slices], *_limits(scene)), own, image[tight.slices]
         )
+
+    def _context(
+        self, regions: Regions, region: Region, own: np.ndarray, tight: Box, shape: tuple[int, ...]
+    ) -> tuple[Box, np.ndarray, float]:
+        """The context box, what is unknown in it, and the depth, which avoided areas add to."""
+        depth = regions.depth(region)
+        while True:
+            box = tight.padded(max(_LEAST_CONTEXT, round(_CONTEXT_IN_DEPTHS * depth))).slid_into(shape)
+            hole = regions.unknown(region, box)
+            if self.avoid is None or not self.avoid[box.slices].any():
+                return box, hole, depth
+            hole |= self.avoid[box.slices]
+            deepest = float(depths(hole)[tight.seen_from(box).slices][own].max())
+            if deepest <= depth:
+                return box, hole, depth
+            depth = deepest
 
 
 def _limits(scene: Scene) -> tuple[float, float]:

@@ -12,6 +12,8 @@ from casi.pipeline.surface import fit_surface
 
 # In pixels: the deepest holes of the training mixture.
 GUIDE_DEPTH = 32
+# LaMa and MI-GAN see 512 px, and their structure is good enough to keep closer to.
+_FOREIGN_DEPTH, _FOREIGN_SURENESS = 112, 0.5
 _MARGIN_IN_DEPTHS, _LEAST_MARGIN = 1.3, 24
 _LARGEST_SPECK = 128
 # Only a mask with almost nothing known leaves a level this large, and the network's cost has no bound.
@@ -22,12 +24,14 @@ _LARGEST_AREA = 1024**2
 class Guide:
     """`look` is the whole look at `level`, hole included, as float32 from 0 to 255.
 
-    The greater its `sureness`, from 0 to 1, the closer the fill keeps to its colours.
+    The greater its `sureness`, from 0 to 1, the closer the fill keeps to its colours. A `sharp` guide has
+    structure at its own level, which a coarser start would lose.
     """
 
     look: np.ndarray
     level: int
     sureness: float = 0.0
+    sharp: bool = False
 
     def hold(self, share: float) -> float:
         return share + (1 - share) * self.sureness
@@ -40,7 +44,7 @@ class Guide:
 
 def predict_guide(scene: Scene, model: Model) -> Guide:
     """A speck of dust needs no network, and nor does a hole in a plain sky."""
-    index = scene.level_at_depth(GUIDE_DEPTH)
+    index = scene.level_at_depth(_FOREIGN_DEPTH if model.foreign else GUIDE_DEPTH)
     level = scene.levels[index]
     scale = np.array([255, 255, 255, 255 * DETAIL_GAIN], np.float32)
     values = level.look / scale
@@ -56,4 +60,6 @@ def predict_guide(scene: Scene, model: Model) -> Guide:
     look = seen * scale
     colours = look[level.focus.slices][..., :3]
     colours += (surface - colours) * (sureness * hole[..., None])
+    if model.foreign and sureness < _FOREIGN_SURENESS:
+        return Guide(np.clip(look, 0, 255), index, _FOREIGN_SURENESS, sharp=True)
     return Guide(np.clip(look, 0, 255), index, sureness)

@@ -28,7 +28,9 @@ _HOLD_ON_GUIDE = 0.15
 def refine_with_patches(scene: Scene, guide: Guide, seed: int) -> np.ndarray:
     if not guide.sureness:
         guide = Guide(with_shifted_copies(guide.look, scene.levels[guide.level]), guide.level)
-    return synthesise(scene, guide, scene.level_at_depth(_STARTING_DEPTH), seed)
+    return synthesise(
+        scene, guide, guide.level if guide.sharp else scene.level_at_depth(_STARTING_DEPTH), seed
+    )
 
 
 def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:

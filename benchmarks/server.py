@@ -1,0 +1,163 @@
+"""The editor in a real Chromium, and the server over many edits and under many clients.
+
+    python benchmarks/server.py PHOTO [--only editor memory load]
+
+PHOTO is any camera JPEG. It is scaled to 24 MP.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import cv2
+import numpy as np
+import psutil
+import requests
+from files import disc, resized
+from playwright.sync_api import sync_playwright
+
+import casi
+from casi.api import warm_up
+from casi.server.spans import spans_of
+
+WIDTH, HEIGHT = 6000, 4000
+CLIENTS, LOAD_SECONDS = 8, 60
+
+# Seconds from the next `event` until the stage is idle again, and has been drawn.
+STOPWATCH = """event => {
+    const stage = document.getElementById('stage');
+    window.lap = new Promise(done => addEventListener(event, ({timeStamp}) => {
+        const stop = () => done((performance.now() - timeStamp) / 1000);
+        new MutationObserver(() => stage.ariaBusy === 'false' && requestAnimationFrame(stop))
+            .observe(stage, {attributeFilter: ['aria-busy']});
+    }, {once: true, capture: true}));
+}"""
+
+
+@contextmanager
+def server():
+    command = [sys.executable, "-m", "casi", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(found[0] for line in process.stderr if (found := re.search(r"http://\S+", line)))
+            yield url, psutil.Process(process.pid)
+        finally:
+            process.terminate()
+
+
+def timed(call, *arguments, **options):
+    started = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def editor(photo):
+    with server() as (url, _), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.goto(url)
+        page.wait_for_selector("#stage[aria-busy=false]", state="attached")
+
+        def lap(event, action, *arguments):
+            page.wait_for_timeout(300)
+            page.evaluate(STOPWATCH, event)
+            action(*arguments)
+            return page.evaluate("lap")
+
+        opening = lap("change", page.set_input_files, "#photo-file", photo)
+        frame = page.locator("#frame").bounding_box()
+        page.fill("#size", str(round(200 * frame["width"] / WIDTH)))
+        page.mouse.move(frame["x"] + frame["width"] / 2, frame["y"] + frame["height"] / 2)
+        strokes, undoings = [], []
+        for _ in range(8):  # The same stroke each time, so that the first can be set against the rest.
+            page.mouse.down()
+            strokes.append(lap("pointerup", page.mouse.up))
+            undoings.append(lap("keydown", page.keyboard.press, "Control+z"))
+        lap("keydown", page.keyboard.press, "Control+y")
+        saving = lap("keydown", page.keyboard.press, "Control+s")
+    warm_up()
+    pixels, hole = casi.read_photo(photo).pixels, disc(WIDTH, HEIGHT) > 0
+    alone = median(timed(casi.fill, pixels, hole, in_place=True) for _ in range(7))
+    later = median(strokes[1:])
+    yield (
+        "opening, until the first stroke",
+        f"{opening:.2f} s",
+        f"{timed(casi.read_photo, photo):.2f} s to decode",
+    )
+    yield "a stroke, from release to result", f"{later:.3f} s", f"{alone:.3f} s for casi.fill"
+    yield (
+        "the first stroke after start",
+        f"{strokes[0]:.3f} s",
+        f"{min(strokes[1:]):.3f} to {max(strokes[1:]):.3f} s",
+    )
+    yield "undo", f"{median(undoings):.3f} s", ""
+    yield "download", f"{saving:.2f} s", ""
+
+
+def memory(photo):
+    rng, held = np.random.default_rng(0), {}
+    with server() as (url, process):
+        opened = requests.post(f"{url}editor/photos?name=a.jpg", photo.read_bytes()).json()
+        path = f"{url}editor/photos/{opened['id']}"
+        for count in range(1, 201):
+            radii = np.exp(rng.uniform(np.log(5), np.log(400)) + rng.normal(0, 0.2, 2)).astype(int).tolist()
+            centre = rng.integers((WIDTH, HEIGHT)).tolist()
+            hole = cv2.ellipse(np.zeros((HEIGHT, WIDTH), np.uint8), centre, radii, 0, 0, 360, 1, -1)
+            changed = requests.post(f"{path}/fills", json={"hole": spans_of(hole.view(bool))}).json()[
+                "changed"
+            ]
+            requests.get(f"{path}/view", changed | {"factor": 4}).raise_for_status()
+            held[count] = process.memory_info().rss / 1e6
+    yield "memory after 200 edits of 10 to 800 px", f"{held[200]:.0f} MB", f"{held[20]:.0f} MB after 20"
+
+
+def load(photo):
+    pixels, hole = resized(photo, 1600, 1200).numpy(), disc(1600, 1200)
+    pictures = [np.roll(pixels, 150 * number, 1) for number in range(CLIENTS)]
+    cases = [(cv2.imencode(".bmp", each[..., ::-1])[1].tobytes(), casi.fill(each, hole)) for each in pictures]
+    mask = cv2.imencode(".png", hole)[1].tobytes()
+
+    def client(case):
+        right = []
+        while time.monotonic() < deadline:
+            reply = requests.post(f"{url}api/v1/fill", files={"image": case[0], "mask": mask})
+            right.append(reply.ok and np.array_equal(casi.read_photo(reply.content).pixels, case[1]))
+        return right
+
+    with server() as (url, _), ThreadPoolExecutor(CLIENTS) as pool:
+        deadline, waits = time.monotonic() + LOAD_SECONDS, []
+        clients = pool.map(client, cases)
+        while time.monotonic() < deadline:
+            waits.append(timed(lambda: requests.get(f"{url}health").raise_for_status()))
+            time.sleep(0.2)
+        right = np.concatenate(list(clients))
+    yield (
+        f"{CLIENTS} clients for a minute, on 2 MP",
+        f"{len(right)} fills",
+        f"{np.sum(~right)} failed or wrong",
+    )
+    yield "the health check meanwhile", f"{median(waits):.3f} s", f"at worst {max(waits):.3f} s"
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (editor, memory, load)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("photo", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    print("| Case | Measured | Beside |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        resized(arguments.photo, WIDTH, HEIGHT).jpegsave(large := Path(scratch, "large.jpg"), Q=92)
+        for name in arguments.only:
+            for row in parts[name](large):
+                print("|", " | ".join(row), "|", flush=True)

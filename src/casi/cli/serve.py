@@ -1,0 +1,51 @@
+"""`casi serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from casi.cli.options import MaxMegapixels, ModelFile, pixel_limit
+from casi.cli.similar import indexed
+
+
+def serve(
+    photos: Annotated[Path | None, Argument(help="A photo to open, or a folder to choose from.")] = None,
+    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8080,
+    token: Annotated[
+        str | None, Option(envvar="CASI_TOKEN", help="What clients must show. One is made if it is needed.")
+    ] = None,
+    open_browser: Annotated[bool, Option("--open", help="Open the editor in your browser.")] = False,
+    library: Annotated[
+        Path | None, Option(metavar="DIR", help="Offer other shots of the same scene from here.")
+    ] = None,
+    model: ModelFile = None,
+    output_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="Save here. Without it, saving downloads.")
+    ] = None,
+    max_megapixels: MaxMegapixels = None,
+) -> None:
+    """Start the editor and the HTTP API."""
+    import webbrowser
+
+    from casi.batch import FillOptions
+    from casi.batch.single import must_compile
+    from casi.cli.console import say
+    from casi.cli.fill_reports import say_compiling
+    from casi.server.running import listen, run
+    from casi.server.site import Site
+
+    with listen(host, port, token) as address:
+        shots = indexed(library) if library else None
+        options = FillOptions(model=model, max_pixels=pixel_limit(max_megapixels), library=shots)
+        site = Site(options, photos, output_dir)
+        if must_compile(options):
+            say_compiling()
+
+        def on_ready() -> None:
+            say(f"casi is at {address.link}")
+            if open_browser:
+                webbrowser.open(address.link)
+
+        run(site, address, on_ready, lambda warning: say(warning, style="yellow"))

@@ -1,0 +1,1 @@
+"""The HTTP API and the editor that runs in a browser."""

@@ -1,0 +1,35 @@
+"""The routes, put together behind the guard."""
+
+import mimetypes
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from casi.server import browsing, calls, editing, iopaint
+from casi.server.guard import Guard
+from casi.server.refusals import answer_errors
+from casi.server.site import STATIC, Site
+
+
+def create_app(site: Site, token: str | None) -> ASGIApp:
+    # FastAPI's own pages of docs load their scripts from the internet.
+    app = FastAPI(title="casi", version=version("casi-inpaint"), docs_url=None, redoc_url=None)
+    app.state.site = site
+    answer_errors(app)
+    for part in (calls, iopaint, browsing, editing):
+        app.include_router(part.router)
+
+    @app.get("/", include_in_schema=False)
+    async def editor() -> FileResponse:
+        return FileResponse(STATIC / "editor.html")
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> FileResponse:
+        return FileResponse(STATIC / "docs.html")
+
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry often says otherwise.
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return Guard(app, token)

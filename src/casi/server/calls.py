@@ -1,0 +1,67 @@
+"""casi's own calls, for curl and for programs."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import numpy as np
+from fastapi import APIRouter, File, Form, Response, UploadFile
+
+from casi.api.checks import checked_avoid, checked_hole
+from casi.batch import FillOptions
+from casi.batch.single import fill_photo
+from casi.files import Photo, encode_photo, read_mask, read_photo
+from casi.server.names import media_type
+from casi.server.refusals import REFUSALS, blaming
+from casi.server.site import ThisSite
+
+router = APIRouter(tags=["casi"])
+
+A_PHOTO: dict[int | str, dict[str, Any]] = {200: {"description": "The file.", "content": {"image/*": {}}}}
+
+_VERSION = version("casi-inpaint")
+
+
+def filled(photo: Photo, marked: np.ndarray, avoid: np.ndarray | None, options: FillOptions) -> Response:
+    with blaming("mask"):
+        hole = checked_hole(options.hole_from(marked), marked.shape)
+    with blaming("avoid"):
+        avoid = None if avoid is None else checked_avoid(avoid, hole)
+    with blaming("image"):
+        fill_photo(photo, hole, avoid, options)
+        content, dropped = encode_photo(photo, hole)
+    headers = {"X-Seed": str(options.seed), "X-Dropped": quote(", ".join(dropped), safe=" ,()")}
+    return Response(content, headers=headers, media_type=media_type(photo.format))
+
+
+@router.post("/api/v1/fill", response_class=Response, responses=A_PHOTO | REFUSALS)
+async def fill(
+    site: ThisSite,
+    image: Annotated[UploadFile, File(description="The photo.")],
+    mask: Annotated[UploadFile, File(description="White is the hole.")],
+    avoid: Annotated[UploadFile | None, File(description="A mask of what texture may not come from.")] = None,
+    seed: Annotated[int, Form(ge=0, lt=2**31, description="Another seed gives another fill.")] = 0,
+    grow: Annotated[int, Form(ge=0, le=10_000, description="Widen the hole by this many pixels.")] = 0,
+    invert: Annotated[bool, Form(description="Fill what the mask does not mark.")] = False,
+) -> Response:
+    """Reply with the file that the command casi fill would write."""
+    options = replace(site.options, seed=seed, grow=grow, invert=invert)
+
+    def work() -> Response:
+        with blaming("image"):
+            photo = read_photo(image.file.read(), name=image.filename, max_pixels=options.max_pixels)
+
+        def read(field: str, upload: UploadFile) -> np.ndarray:
+            with blaming(field):
+                return read_mask(upload.file.read(), photo, max_pixels=options.max_pixels)
+
+        return filled(photo, read("mask", mask), read("avoid", avoid) if avoid else None, options)
+
+    return await site.work(work)
+
+
+@router.get("/health")
+async def health() -> dict[str, str]:
+    """Answers at once, however long the queue is."""
+    return {"status": "ok", "version": _VERSION}

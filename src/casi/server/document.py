@@ -1,0 +1,103 @@
+"""A photo that is open in the editor, at its full depth."""
+
+import secrets
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+
+from casi.batch import FillOptions
+from casi.batch.single import fill_photo
+from casi.errors import MaskError, OptionError
+from casi.files import Photo
+from casi.files.showing import shown, white_of
+from casi.imaging.boxes import Box
+from casi.server.history import Edit, History
+from casi.server.spans import Span, mask_of
+
+
+class Marks(BaseModel):
+    """What is painted but not yet filled, what is to be avoided, and the ids of the shots to fill from."""
+
+    hole: list[Span] = []
+    avoid: list[Span] = []
+    sources: list[str] = []
+
+
+class Document:
+    """Hold `lock` for any use. `name` is its path within an output folder; `revision` counts its changes."""
+
+    def __init__(self, photo: Photo, name: Path) -> None:
+        self.id, self.photo, self.name = secrets.token_urlsafe(16), photo, name
+        self.shape = photo.pixels.shape[:2]
+        self.lock, self.history, self.marks = threading.Lock(), History(photo.pixels), Marks()
+        self.revision, self._white = 0, white_of(photo)
+        self.saved_as: tuple[Path, int] | None = None  # the file that it wrote, and that file's time
+        self._saved: list[Edit] = []
+
+    @property
+    def unsaved(self) -> bool:
+        return self.history.done[-1:] not in (self._saved, [])
+
+    @property
+    def holds_work(self) -> bool:
+        return self.unsaved or bool(self.marks.hole)
+
+    def note_saved(self) -> None:
+        self._saved = self.history.done[-1:]
+
+    def fill(self, hole: np.ndarray, options: FillOptions) -> tuple[Box, tuple[Path, ...]]:
+        """Returns the box that changed, and the shots that were used."""
+        return self._edit(hole, replace(options, seed=0), [])
+
+    def retry(self, options: FillOptions) -> tuple[Box, tuple[Path, ...]]:
+        """Another fill of the last hole. Shots are checked against the object, so that is put back first."""
+        if not self.history.done:
+            raise OptionError("There is no fill to try again.")
+        tries = self.history.done[-1].seed + 1
+        earlier = self.history.done[-tries:]
+        return self._edit(self.history.holes(earlier[:1]), replace(options, seed=tries), earlier)
+
+    def _edit(
+        self, hole: np.ndarray, options: FillOptions, earlier: list[Edit]
+    ) -> tuple[Box, tuple[Path, ...]]:
+        box = Box.around(hole)
+        if not box.area:
+            raise MaskError("Nothing is marked, so there is nothing to fill.")
+        avoid = mask_of(self.marks.avoid, self.shape) if self.marks.avoid else None
+        area, own = self.photo.pixels[box.slices], hole[box.slices]
+        before = area[own]
+        try:
+            self.history.revert(earlier, self.photo.pixels)
+            used = fill_photo(self.photo, hole, avoid, options)
+            self.history.add(box, own, before, options.seed)
+        except BaseException:
+            area[own] = before
+            raise
+        self.revision += 1
+        return box, used
+
+    def undo(self) -> Box:
+        if not self.history.done:
+            raise OptionError("There is nothing to undo.")
+        self.revision += 1
+        return self.history.undo()
+
+    def redo(self) -> Box:
+        if not self.history.undone:
+            raise OptionError("There is nothing to redo.")
+        self.revision += 1
+        return self.history.redo()
+
+    def edited(self) -> np.ndarray:
+        return self.history.holes(self.history.done)
+
+    def view(self, area: Box, factor: int, original: bool) -> bytes:
+        """A PNG of the area, `factor` times smaller."""
+        pixels = self.photo.pixels[area.slices]
+        if original and self.history.done:
+            pixels = pixels.copy()
+            self.history.revert(self.history.done, pixels, area)
+        return shown(self.photo, pixels, factor, self._white)

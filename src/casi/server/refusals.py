@@ -1,0 +1,75 @@
+"""Errors as IOPaint's clients expect them: JSON with `error`, `detail`, `body` and `errors`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from casi.errors import EXPECTED_ERRORS, CasiError, ModelError, TooLargeError, explain
+from casi.server.names import as_text
+
+
+class Refusal(BaseModel):
+    """`detail` and `errors` both give the cause. `body` is empty, since it could hold a photo."""
+
+    error: str
+    detail: str
+    body: str
+    errors: str
+
+
+REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Refusal, "description": description}
+    for status, description in {
+        400: "A field's content cannot be used.",
+        413: "The body or a picture is past its limit.",
+        422: "A field is missing or of the wrong kind.",
+        503: "The queue is full.",
+    }.items()
+}
+
+
+def refusal(status: int, cause: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    reply = Refusal(error=HTTPStatus(status).phrase, detail=as_text(cause), body="", errors=as_text(cause))
+    return JSONResponse(reply.model_dump(), status, headers)
+
+
+def _status(error: Exception) -> int:
+    if isinstance(error, TooLargeError):
+        return 413
+    return 400 if isinstance(error, CasiError) and not isinstance(error, ModelError) else 500
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Put the field's name before the cause of any fault in what was sent."""
+    try:
+        yield
+    except CasiError as error:
+        if _status(error) == 500:
+            raise
+        raise HTTPException(_status(error), f"{field}: {error}") from error
+
+
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        return refusal(422, "; ".join(map(_fault, error.errors()[:3])))
+    return refusal(_status(error), explain(error))
+
+
+def _fault(fault: dict[str, Any]) -> str:
+    where, *path = fault["loc"]
+    return f"{next((part for part in path if isinstance(part, str)), where)}: {fault['msg']}"
+
+
+def answer_errors(app: FastAPI) -> None:
+    for kind in (HTTPException, RequestValidationError, *EXPECTED_ERRORS, Exception):
+        app.add_exception_handler(kind, _refuse)

@@ -1,0 +1,26 @@
+"""Masks as the editor holds them: runs of marked pixels, each a row, a first column and an end column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from casi.errors import MaskError
+from casi.imaging.boxes import Box
+
+Span = tuple[int, int, int]
+
+
+def mask_of(spans: Sequence[Span], shape: tuple[int, ...]) -> np.ndarray:
+    mask = np.zeros(shape, bool)
+    for row, start, end in spans:
+        if not (0 <= row < shape[0] and 0 <= start < end <= shape[1]):
+            raise MaskError(f"{[row, start, end]} is not a run of pixels in a {shape[1]}x{shape[0]} photo.")
+        mask[row, start:end] = True
+    return mask
+
+
+def spans_of(mask: np.ndarray) -> list[Span]:
+    box = Box.around(mask)
+    rows, edges = np.nonzero(np.diff(mask[box.slices], axis=1, prepend=False, append=False))
+    starts, ends = (edges + box.left).reshape(-1, 2).T.tolist()
+    return list(zip((rows[::2] + box.top).tolist(), starts, ends, strict=True))

@@ -1,0 +1,34 @@
+// Small helpers for the page. Names and messages only ever go in as text.
+
+const NOTICE_MILLISECONDS = 5000;
+let noticeTimer;
+
+export const $ = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** An error stays until it is clicked or the next action starts. */
+export function notify(text, isError = false) {
+  clearTimeout(noticeTimer);
+  $("notice").textContent = text;
+  $("notice").classList.toggle("error", isError);
+  if (text && !isError) noticeTimer = setTimeout(() => notify(""), NOTICE_MILLISECONDS);
+}
+
+export const complain = (error) => notify(error.message, true);
+
+export function thumbnail(name, src, onclick) {
+  const picture = element("img", { loading: "lazy", alt: "", draggable: false, src });
+  const caption = element("span", { className: "caption" }, name);
+  return element("button", { className: "thumbnail", title: name, onclick }, picture, caption);
+}
+
+export function download(blob, name) {
+  const link = element("a", { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
