@@ -33,9 +33,10 @@ def serve(
     from casi.batch.single import must_compile
     from casi.cli.console import say
     from casi.cli.fill_reports import say_compiling
-    from casi.server.running import listen, run
+    from casi.server.running import listen, run, share_one_heap
     from casi.server.site import Site
 
+    share_one_heap()
     with listen(host, port, token) as address:
         shots = indexed(library) if library else None
         options = FillOptions(model=model, max_pixels=pixel_limit(max_megapixels), library=shots)

@@ -1,5 +1,7 @@
 """Listening, and running until told to stop."""
 
+import ctypes
+import platform
 import secrets
 import signal
 import socket
@@ -16,6 +18,8 @@ from casi.errors import CasiError, OptionError
 from casi.server.app import create_app
 from casi.server.guard import is_loopback
 from casi.server.site import Site
+
+_M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,12 @@ def listen(host: str, port: int, token: str | None) -> Iterator[Address]:
         bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         local = is_loopback(bound.getsockname()[0])
         yield Address(bound, token or (None if local else secrets.token_urlsafe(24)))
+
+
+def share_one_heap() -> None:
+    """Call before any thread starts. glibc gives each a heap of its own, which keeps its largest photo."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def run(site: Site, address: Address, on_ready: Callable[[], None], warn: Callable[[str], None]) -> None:

@@ -39,7 +39,7 @@ class Site:
         if output:
             output.mkdir(parents=True, exist_ok=True)
         loaded_model(options.model)
-        # Few and lasting threads, since each keeps memory of its own. Showing never waits for the queue.
+        # Showing has threads of its own, so that it never waits for the queue.
         self._workers, self._showers = ThreadPoolExecutor(limits.WORKERS), ThreadPoolExecutor(limits.WORKERS)
 
     def warm_up(self) -> None:
