@@ -7,6 +7,7 @@ from casi.imaging.boxes import Box
 from casi.pipeline.field import Field
 from casi.pipeline.kernels import PATCH
 from casi.pipeline.kernels.match import improve
+from casi.pipeline.kernels.relax import relax
 from casi.pipeline.kernels.search import UNUSABLE, search
 from casi.pipeline.kernels.vote import patch_means, vote
 from casi.pipeline.scene import Level
@@ -23,7 +24,7 @@ def field(rng):
     top, left = rng.integers(0, 30, 2)
     hole[top : top + 11, left : left + 14] = True
     level = Level(rng.integers(0, 256, (41, 53, 4), np.uint8), hole, Box.around(hole), 6)
-    field = Field(level, stride=3, nearness=1.0)
+    field = Field(level, stride=3)
     field.sources[:] = rng.choice(np.argwhere(level.usable), field.active.shape)
     return field
 
@@ -142,3 +143,24 @@ def test_search_finds_the_cheapest_source_within_reach(field, rng):
         )
         costs[(ys < top - reach) | (ys >= top + reach) | (xs < left - reach) | (xs >= left + reach)] = np.inf
         assert tuple(field.sources[i, j]) == (ys[costs.argmin()], xs[costs.argmin()])
+
+
+def test_relax_finds_the_least_squares_colours():
+    rng, (height, width) = np.random.default_rng(0), (6, 7)
+    start, across, down = rng.normal(0, 10, (3, height, width, 3)).astype(np.float32)
+    ties, holds = rng.uniform(0.01, 1, (2, height, width)).astype(np.float32)
+    hole, pixels = rng.random((height, width)) < 0.7, np.eye(height * width).reshape(height, width, -1)
+    terms = [
+        (pixels, start, holds),
+        (np.diff(pixels, axis=1), across[:, :-1], ties[:, :-1]),
+        (np.diff(pixels, axis=0), down[:-1], ties[:-1]),
+    ]
+    matrix, wanted = (
+        np.vstack([np.vstack(term[part] * np.sqrt(term[2])[..., None]) for term in terms]) for part in (0, 1)
+    )
+    expected = start.copy()
+    expected[hole] = np.linalg.lstsq(
+        matrix[:, hole.ravel()], wanted - matrix[:, ~hole.ravel()] @ start[~hole]
+    )[0]
+    relax(start, hole, across, down, ties, holds, 200)
+    assert np.allclose(start, expected, atol=1e-3)

@@ -34,6 +34,16 @@ def test_a_gradient_comes_back_within_two_levels(disc, radius, angle):
     assert errors(sky, disc(sky.shape, 240, 300, radius)).max() <= 2
 
 
+@pytest.mark.parametrize("colours", [[(0, 220, 0), (170, 40, 180)], [(230, 90, 40), (20, 10, 70)]])
+def test_a_sky_between_coloured_things_takes_no_tint(disc, colours):
+    sky, rows = gradient(400, 500), np.arange(400)[:, None] + 8 * np.sin(np.arange(500) / 27)
+    rough = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 120, (400, 500)), None, 2.5)[..., None]
+    scene = np.select([rows[..., None] < 125, rows[..., None] > 245], [rough + each for each in colours], sky)
+    hole = disc(scene.shape, 200, 250, 95)
+    open_sky = (np.abs(rows - 185) < 35)[hole]
+    assert errors(scene.clip(0, 255).round().astype(np.uint8), hole)[open_sky].mean() < 1.2
+
+
 def test_a_sixteen_bit_gradient_gets_no_bands(disc):
     sky = (30000 + gradient(300, 400) * 8).round().astype(np.uint16)
     hole = disc(sky.shape, 150, 200, 60)

@@ -28,7 +28,7 @@ def reduce(values: np.ndarray, factor: int) -> np.ndarray:
     return resize(padded, (padded.shape[0] // factor, padded.shape[1] // factor))
 
 
-def reduction_to(longest: float, shape: tuple[int, ...]) -> int:
+def reduction_to(longest: float, shape: tuple[float, ...]) -> int:
     """The least power of two that brings both sides down to `longest`."""
     return 2 ** max(0, math.ceil(math.log2(max(shape[:2]) / longest)))
 

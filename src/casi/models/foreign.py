@@ -11,6 +11,7 @@ import onnxruntime as ort
 
 from casi.errors import ModelError
 from casi.imaging.resampling import resize
+from casi.models.card import Card, Needs
 
 _TRAINED_SIDE = 512
 _NAMES = {"tensor(float)": "LaMa", "tensor(uint8)": "MI-GAN"}
@@ -36,6 +37,10 @@ class Foreign:
                 )
                 return cls(session, name, (inputs[0].name, inputs[1].name), shape)
         raise ModelError(f"{file} has no casi model card, nor the inputs of LaMa's or MI-GAN's export.")
+
+    @property
+    def card(self) -> Card:
+        return Card({"name": self.name}, Needs(channels=3, side_multiple=1))
 
     def run(self, image: np.ndarray, hole: np.ndarray) -> np.ndarray:
         """RGB from 0 to 1, in and out, of any size."""

@@ -12,11 +12,9 @@ from casi.imaging.boxes import Box
 from casi.imaging.holes import PAPER_HOLE_SHARE, paper_hole
 from casi.imaging.resampling import mirrored_crop, resize
 from casi.imaging.smooth import smooth_fill
-from casi.models.card import CARD_KEY, Card, Needs
+from casi.models.card import CARD_KEY, Card
 from casi.models.files import BUNDLED
 from casi.models.foreign import Foreign
-
-_FOREIGN_NEEDS = Needs(channels=3, side_multiple=1)
 
 
 class Model:
@@ -39,14 +37,14 @@ class Model:
             raise ModelError(f"{path} is not an ONNX model that can be run.") from error
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.foreign = None if CARD_KEY in metadata else Foreign.of(self._session, str(path))
-        self.needs = _FOREIGN_NEEDS if self.foreign else Card.from_metadata(metadata, str(path)).needs
+        self.card = self.foreign.card if self.foreign else Card.from_metadata(metadata, str(path))
 
     def predict(self, seen: np.ndarray, hole: np.ndarray, focus: Box, margin: int) -> np.ndarray:
         """Improve `seen`, a smooth fill of colour and detail (H x W x 4), in the hole round `focus`.
 
         The network sees `margin` pixels of context, or the paper's context box if it was trained on that.
         """
-        needs = self.needs
+        needs = self.card.needs
         if needs.centre_square:
             side = round(max(focus.shape) / PAPER_HOLE_SHARE)
             box = focus.resized(side, side)
@@ -72,7 +70,7 @@ class Model:
 
     def _through_square(self, image: np.ndarray, hole: np.ndarray) -> np.ndarray:
         """The network predicts its whole square. Its error on the square's known pixels is spread inwards."""
-        side = self.needs.centre_square or 0
+        side = self.card.needs.centre_square or 0
         small, square = resize(image, (side, side)), paper_hole((side, side))
         predicted = resize(np.where(square[..., None], self._run(small, square), small), image.shape)
         checked = paper_hole(hole.shape) & ~hole

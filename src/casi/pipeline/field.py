@@ -34,10 +34,10 @@ class Field:
     """Cell (i, j) is the patch at (`tops[i]`, `lefts[j]`). It is `active` if it holds any of the hole.
 
     Every entry of `sources` is usable at all times, since the kernels do not check their indices.
-    A cell's vote falls by a factor of e^`nearness` with each pixel of depth, so that edges grow inwards.
+    A cell's vote falls by a factor of e with each pixel of depth, so that edges grow inwards.
     """
 
-    def __init__(self, level: Level, stride: int, nearness: float) -> None:
+    def __init__(self, level: Level, stride: int) -> None:
         self.level, self.stride = level, stride
         focus, (height, width) = level.focus, level.hole.shape
         self.tops = _starts(focus.top, focus.bottom, height, stride)
@@ -49,7 +49,7 @@ class Field:
         self.active = self.at_cells(touched_squares(hole, PATCH))
         self.cells = int(np.count_nonzero(self.active))
         depth = depths(self.at_cells(hole[PATCH // 2 :, PATCH // 2 :])) * stride
-        self._weights = np.exp(-nearness * np.minimum(depth, _DEEPEST)) * self.active
+        self._weights = np.exp(-np.minimum(depth, _DEEPEST)) * self.active
         self.sources = np.empty((*self.active.shape, 2), np.int32)
         self._anchors: np.ndarray = np.zeros((*self.active.shape, 4), np.float32)
         self._holds = np.zeros_like(self._anchors)

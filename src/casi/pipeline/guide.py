@@ -25,13 +25,14 @@ class Guide:
     """`look` is the whole look at `level`, hole included, as float32 from 0 to 255.
 
     The greater its `sureness`, from 0 to 1, the closer the fill keeps to its colours. A `sharp` guide has
-    structure at its own level, which a coarser start would lose.
+    structure at its own level, which a coarser start would lose. One that is not `learnt` is a smooth fill.
     """
 
     look: np.ndarray
     level: int
     sureness: float = 0.0
     sharp: bool = False
+    learnt: bool = True
 
     def hold(self, share: float) -> float:
         return share + (1 - share) * self.sureness
@@ -51,7 +52,7 @@ def predict_guide(scene: Scene, model: Model) -> Guide:
     seen = with_detail(values[..., :3], np.ascontiguousarray(values[..., 3]), level.hole)
     hole = level.hole[level.focus.slices]
     if np.count_nonzero(hole) <= _LARGEST_SPECK or hole.size > _LARGEST_AREA:
-        return Guide(seen * scale, index)
+        return Guide(seen * scale, index, learnt=False)
 
     surface, sureness = fit_surface(level)
     if sureness < 1:

@@ -1,6 +1,5 @@
 """A region's context box, as a pyramid of looks."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +9,7 @@ import numpy as np
 from casi.imaging.boxes import Box
 from casi.imaging.detail import gradient_energy
 from casi.imaging.masks import as_bytes, reduce_mask, touched_squares
-from casi.imaging.resampling import reduce
+from casi.imaging.resampling import reduce, reduction_to
 from casi.pipeline.kernels import PATCH
 from casi.pipeline.tones import Tones
 
@@ -54,7 +53,7 @@ class Scene:
 
         Level n is 2^n times smaller than the photo.
         """
-        wanted = max(0, math.ceil(math.log2(self.levels[0].depth / deepest)))
+        wanted = reduction_to(deepest, (self.levels[0].depth,)).bit_length() - 1
         while len(self.levels) <= wanted:
             level = self.levels[-1].halved()
             if level.hole.all():

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from casi.imaging.masks import depths
+from casi.imaging.masks import depths, touched_squares
 from casi.pipeline.field import Field
 from casi.pipeline.kernels import PATCH
 from casi.pipeline.kernels.search import UNUSABLE, search
@@ -23,6 +23,7 @@ _TAPS = np.array(
 
 _REACH_IN_DEPTHS = 2.5
 _REACH = (24, 64)
+_EDGE_REACH = 24
 # A cell with no source in reach looks further, but never beyond this.
 _LONGEST_REACH = 128
 # A source at the edge of the reach costs this much more than one alongside.
@@ -40,17 +41,31 @@ class Searcher:
         self._field, self._row_step, level = field, row_step, field.level
         self._reach = int(np.clip(_REACH_IN_DEPTHS * level.depth, *_REACH))
         nearest = field.at_cells(depths(~level.usable)[field.box.slices])
-        self._reaches = (np.clip(nearest + PATCH, self._reach, _LONGEST_REACH) * field.active).astype(
-            np.int64
-        )
+        self._reaches = np.clip(nearest + PATCH, self._reach, _LONGEST_REACH).astype(np.int64) * field.active
         blotches = np.random.default_rng(seed).normal(0, _SEED_STRENGTH if seed else 0, _SEED_BLOTCHES)
         self._dislike = np.exp(cv2.resize(blotches.astype(np.float32), level.hole.shape[::-1]))
 
     def search(self, prices: np.ndarray) -> None:
-        field, reach = self._field, self._reach
-        mixed = zip(cv2.split(cv2.transform(field.level.look.astype(np.float32), _AXES)), _SIDES, strict=True)
-        planes = np.stack([cv2.blur(plane, (side, side), anchor=(0, 0)) * side for plane, side in mixed])
-        taps = np.ravel_multi_index(tuple(_TAPS.T), planes.shape).astype(np.uint64)
-        handicap = np.where(prices, prices * self._dislike, UNUSABLE)
-        cells = field.tops, field.lefts, self._reaches, _REMOTENESS / reach**2, self._row_step, field.sources
-        over_rows(search, len(field.tops), field.cells * 2 * reach**2, planes, taps, handicap, *cells)
+        _search(self._field, prices * self._dislike, self._reaches, self._reach, self._row_step)
+
+
+def search_along_edge(field: Field) -> None:
+    """Only for the cells that hold known pixels, since only they learn anything new at a finer level."""
+    on_edge = field.at_cells(touched_squares(~field.level.hole[field.box.slices], PATCH)) & field.active
+    _search(field, field.level.usable, on_edge * np.int64(_EDGE_REACH), _EDGE_REACH, row_step=2)
+
+
+def _search(field: Field, prices: np.ndarray, reaches: np.ndarray, usual_reach: int, row_step: int) -> None:
+    window = field.box.padded(int(reaches.max())).clipped(prices.shape)
+    look, prices = field.level.look[window.slices], prices[window.slices].astype(np.float32)
+    mixed = zip(cv2.split(cv2.transform(look.astype(np.float32), _AXES)), _SIDES, strict=True)
+    planes = np.stack([cv2.blur(plane, (side, side), anchor=(0, 0)) * side for plane, side in mixed])
+    taps = np.ravel_multi_index(tuple(_TAPS.T), planes.shape).astype(np.uint64)
+    handicap, corner = np.where(prices, prices, UNUSABLE), np.array(window[:2], np.int32)
+
+    sources = field.sources - corner
+    cells = field.tops - window.top, field.lefts - window.left, reaches, _REMOTENESS / usual_reach**2
+    over_rows(
+        search, len(reaches), 2 * np.square(reaches).sum(), planes, taps, handicap, *cells, row_step, sources
+    )
+    field.sources = sources + corner

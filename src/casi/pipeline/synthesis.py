@@ -1,16 +1,19 @@
 """Filling the hole with the photo's own patches, from the guide's scale down to full resolution."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from casi.imaging.masks import as_bytes
 from casi.pipeline.blend import blend, guide_alone
+from casi.pipeline.calm import even_out
 from casi.pipeline.crowding import Crowding
 from casi.pipeline.field import Field
 from casi.pipeline.grain import grain_gain
 from casi.pipeline.guide import Guide
 from casi.pipeline.scene import Level, Scene
-from casi.pipeline.searching import Searcher
+from casi.pipeline.searching import Searcher, search_along_edge
 from casi.pipeline.shifts import with_shifted_copies
 from casi.pipeline.transparency import mark_transparency
 
@@ -21,16 +24,16 @@ _FIRST_ROUNDS, _SEARCHES = 6, 2
 # A level with a larger focus than this has its cells 4 px apart, not 2.
 _DENSE_AREA = 60_000
 _LOYALTY = 0.12
-_FIRST_NEARNESS, _FINER_NEARNESS = 1.0, 0.6
 _HOLD_ON_GUIDE = 0.15
+# For this many levels below the start, the hole's edge is searched again, and what it finds grows inwards.
+_EDGE_LEVELS, _EDGE_ROUNDS, _EDGE_HOLD = 3, 5, 0.5
 
 
 def refine_with_patches(scene: Scene, guide: Guide, seed: int) -> np.ndarray:
     if not guide.sureness:
-        guide = Guide(with_shifted_copies(guide.look, scene.levels[guide.level]), guide.level)
-    return synthesise(
-        scene, guide, guide.level if guide.sharp else scene.level_at_depth(_STARTING_DEPTH), seed
-    )
+        guide = replace(guide, look=with_shifted_copies(guide.look, scene.levels[guide.level]))
+    start = guide.level if guide.sharp else scene.level_at_depth(_STARTING_DEPTH)
+    return synthesise(scene, guide, start, seed)
 
 
 def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:
@@ -47,10 +50,33 @@ def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:
     cv2.copyTo(rounded, as_bytes(level.hole), level.look)
     detail_is_pure = not mark_transparency(scene, start)
 
-    field = _field(level, _FIRST_NEARNESS)
+    field = first = _field(level)
     field.start_anywhere()
     field.anchor_to(target, 1, guide.hold(_HOLD_ON_GUIDE))
-    searcher, crowding = Searcher(field, seed, row_step=2 if start else 1), Crowding(field)
+    _match_guide(field, Searcher(field, seed, row_step=2 if start else 1))
+    for index in reversed(range(start)):
+        field.vote_in_place()
+        coarse, field = field, _field(scene.levels[index])
+        field.start_from(coarse)
+        if start - index <= _EDGE_LEVELS:
+            field.anchor_to(coarse.level.look, 2, guide.hold(_EDGE_HOLD))
+            _grow_from_edge(field)
+        else:
+            field.anchor_to(coarse.level.look, 2, hold=1.0)
+            # At full resolution, far below the start, offsets have settled and matching again gains nothing.
+            for _ in range(2 if index else 0):
+                field.vote_in_place()
+                field.improve()
+
+    # Further below the start, neighbouring cells share their source, and their votes lose no grain.
+    values = blend(scene, guide, field, grain_gain(field) if start <= 1 and detail_is_pure else None)
+    if guide.learnt and not guide.sureness:
+        even_out(values, scene, first, 2**start)
+    return values
+
+
+def _match_guide(field: Field, searcher: Searcher) -> None:
+    crowding = Crowding(field)
     for number in range(_FIRST_ROUNDS):
         if number:
             field.vote_in_place()
@@ -59,18 +85,14 @@ def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:
         crowding.count()
         field.improve(crowding.prices(), _LOYALTY)
 
-    for index in reversed(range(start)):
+
+def _grow_from_edge(field: Field) -> None:
+    for number in range(_EDGE_ROUNDS):
         field.vote_in_place()
-        coarse, field = field, _field(scene.levels[index], _FINER_NEARNESS)
-        field.start_from(coarse)
-        field.anchor_to(coarse.level.look, 2, hold=1.0)
-        # At full resolution, far below the start, offsets have settled and matching again gains nothing.
-        for _ in range(2 if index else 1 if start < 3 else 0):
-            field.vote_in_place()
-            field.improve()
-    # Further below the start, neighbouring cells share their source, and their votes lose no grain.
-    return blend(scene, guide, field, grain_gain(field) if start <= 1 and detail_is_pure else None)
+        if not number:
+            search_along_edge(field)
+        field.improve(loyalty=_LOYALTY)
 
 
-def _field(level: Level, nearness: float) -> Field:
-    return Field(level, 2 if level.focus.area < _DENSE_AREA else 4, nearness)
+def _field(level: Level) -> Field:
+    return Field(level, 2 if level.focus.area < _DENSE_AREA else 4)
