@@ -36,7 +36,7 @@ def at_guide_scale(rgb: np.ndarray, hole: np.ndarray) -> tuple[np.ndarray, np.nd
         raise MaskError("The mask marks no hole to adapt to.")
     tight = Box.around(hole)
     depth = float(depths(hole[tight.padded(1).clipped(hole.shape).slices]).max())
-    factor = reduction_to(GUIDE_DEPTH, (round(depth) or 1,))
+    factor = reduction_to(GUIDE_DEPTH, (depth or 1,))
     box = tight.padded(_SURROUNDINGS * factor).clipped(hole.shape).slices
     return reduce(rgb[box], factor), reduce_mask(hole[box], factor), factor
 
