@@ -1,6 +1,7 @@
 """The public HTTP API."""
 
 import base64
+import json
 import os
 import re
 import subprocess
@@ -49,7 +50,9 @@ def test_both_calls_give_the_file_that_the_command_writes(serve, cat, hole, disc
         return (tmp_path / "out.jpg").read_bytes()
 
     client = serve()
-    reply = client.post("/api/v1/inpaint", json={name: text(content) for name, content in files.items()})
+    reply = client.post(
+        "/api/v1/inpaint", data=json.dumps({name: text(each) for name, each in files.items()})
+    )
     assert (reply.headers["content-type"], reply.content) == ("image/jpeg", written())
     reply = client.post("/api/v1/fill", files=files, data={"seed": 3, "grow": 2})
     assert reply.content == written(seed=3, grow=2, avoid=tmp_path / "avoid")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -54,16 +55,19 @@ def fill_file(
             raise FileError(f"{output} is the {role}, and casi never writes over it. Choose another output.")
 
     picture = read_photo(photo, max_pixels=options.max_pixels)
-    output_format(picture, output.suffix)  # A wrong suffix is refused before the work, not after it.
+    form = output_format(picture, output.suffix)  # A wrong suffix is refused before the work, not after it.
     if mask_path:
         hole = read_mask(mask_path, picture, max_pixels=options.max_pixels)
     else:
         hole = box_mask(options.boxes, picture)
     avoid = read_mask(options.avoid, picture, max_pixels=options.max_pixels) if options.avoid else None
-    if on_compiling and must_compile(options):
-        on_compiling()
     hole = options.hole_from(hole)
-    used = fill_photo(picture, hole, avoid, options, on_progress)
+    with ThreadPoolExecutor(1) as beside:
+        if form == picture.format:
+            beside.submit(picture.prepare)  # If it fails, writing meets the same fault and names it.
+        if on_compiling and must_compile(options):
+            on_compiling()
+        used = fill_photo(picture, hole, avoid, options, on_progress)
     dropped = write_photo(picture, hole, output)
     share = float(np.count_nonzero(hole) / hole.size)
     return Outcome(

@@ -1,5 +1,7 @@
 """The `casi` command: one module a command, each deferring its heavy imports."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -50,4 +52,5 @@ def _root(
 
 def main() -> None:
     """Run the command line and exit with its status."""
+    atexit.register(gc.freeze)  # The last collection over numba's objects takes a quarter of a second.
     app(prog_name="casi")

@@ -42,6 +42,7 @@ class Photo:
     cmyk: bool = False
     lossless: bool = True
     path: Path | None = None
+    prepare: Callable[[], None] = lambda: None  # does early what the next `rewrite` needs no pixels for
 
     @property
     def pixels(self) -> np.ndarray:

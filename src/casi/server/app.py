@@ -16,7 +16,14 @@ from casi.server.site import STATIC, Site
 
 def create_app(site: Site, token: str | None) -> ASGIApp:
     # FastAPI's own pages of docs load their scripts from the internet.
-    app = FastAPI(title="casi", version=version("casi-inpaint"), docs_url=None, redoc_url=None)
+    # IOPaint takes JSON that has no content type, and the guard keeps other sites from sending it.
+    app = FastAPI(
+        title="casi",
+        version=version("casi-inpaint"),
+        docs_url=None,
+        redoc_url=None,
+        strict_content_type=False,
+    )
     app.state.site = site
     answer_errors(app)
     for part in (calls, iopaint, browsing, editing):

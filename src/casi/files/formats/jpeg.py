@@ -8,7 +8,7 @@ import pyvips
 
 from casi.files import formats, vips
 from casi.files.formats import jpeg_metadata
-from casi.files.formats.jpeg_blocks import recode
+from casi.files.formats.jpeg_blocks import read_blocks, recode
 from casi.files.formats.jpeg_segments import (
     APP0,
     APP14,
@@ -40,16 +40,30 @@ def read(source: Source) -> Photo:
     stored = _decode(join(coded))
     mixing = _mixing(coded, stored.shape[2])
 
+    prepared = []
+
+    def prepare() -> None:
+        prepared.append(read_blocks(coded))
+
     def rewrite(pixels: np.ndarray, edited: np.ndarray, out: BinaryIO) -> None:
         if edited.any():
-            out.write(join(kept + recode(coded, pixels, edited, mixing)))
+            blocks = prepared.pop() if prepared else read_blocks(coded)
+            out.write(join(kept + recode(blocks, coded, pixels, edited, mixing)))
         else:
             out.write(join(kept + [segment for segment in coded if not segment.is_metadata]))
 
     metadata = jpeg_metadata.gather(kept)
     orientation, cmyk = exif.orientation(metadata.exif), stored.shape[2] == 4
     return Photo(
-        stored, formats.JPEG, metadata, rewrite, frozenset(dropped), orientation, cmyk, lossless=False
+        stored,
+        formats.JPEG,
+        metadata,
+        rewrite,
+        frozenset(dropped),
+        orientation,
+        cmyk,
+        lossless=False,
+        prepare=prepare,
     )
 
 

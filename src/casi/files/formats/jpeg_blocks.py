@@ -1,6 +1,8 @@
 """Editing a JPEG's coefficients: blocks that an edit touches are compressed again, and no others."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,16 +19,30 @@ _DCT = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2
 _DCT[0] /= np.sqrt(2)
 
 
-def recode(coded: list[Segment], pixels: np.ndarray, edited: np.ndarray, mixing: np.ndarray) -> list[Segment]:
+@contextmanager
+def _scratch_file() -> Iterator[Path]:
+    with _LOCK, jpeglib.version("turbo210"), TemporaryDirectory(prefix="casi-") as folder:
+        yield Path(folder, "blocks.jpg")
+
+
+def read_blocks(coded: list[Segment]) -> jpeglib.DCTJPEG:
+    """The coefficients, for one call of `recode`."""
+    with _scratch_file() as scratch:
+        scratch.write_bytes(join(coded))
+        jpeg = jpeglib.read_dct(scratch)
+        jpeg.load()
+    return jpeg
+
+
+def recode(
+    jpeg: jpeglib.DCTJPEG, coded: list[Segment], pixels: np.ndarray, edited: np.ndarray, mixing: np.ndarray
+) -> list[Segment]:
     """The tables, frame and scan of the edited picture, given those of the original.
 
     `mixing` has a row for each component: the weight of each of the pixels' channels, then an offset.
     """
     frame = frame_of(coded)
-    with _LOCK, jpeglib.version("turbo210"), TemporaryDirectory(prefix="casi-") as folder:
-        scratch = Path(folder, "blocks.jpg")
-        scratch.write_bytes(join(coded))
-        jpeg = jpeglib.read_dct(scratch)
+    with _scratch_file() as scratch:
         planes = [jpeg.Y, jpeg.Cb, jpeg.Cr, jpeg.K][: pixels.shape[2]]
         for index, plane in enumerate(planes):
             if int(plane[..., 0, 0].max()) - int(plane[..., 0, 0].min()) > _LARGEST_DIFFERENCE:

@@ -5,7 +5,8 @@ import { element } from "./page.js";
 const api = await (await fetch("openapi.json")).json();
 
 function table(caption, rows) {
-  const row = ([head, ...cells]) => element("tr", {}, element("th", {}, head), ...cells.map((cell) => element("td", {}, cell)));
+  const row = ([head, ...cells]) =>
+    element("tr", {}, element("th", {}, head), ...cells.map((cell) => element("td", {}, cell)));
   return element("table", {}, element("caption", {}, caption), ...rows.map(row));
 }
 
@@ -21,7 +22,10 @@ function fields([mediaType, { schema }]) {
 
 for (const [path, methods] of Object.entries(api.paths)) {
   for (const [method, { description, requestBody, responses }] of Object.entries(methods)) {
-    const replies = table("Replies", Object.entries(responses).map(([status, reply]) => [status, reply.description]));
+    const replies = table(
+      "Replies",
+      Object.entries(responses).map(([status, reply]) => [status, reply.description]),
+    );
     const heading = element("h2", {}, `${method.toUpperCase()} ${path}`);
     const bodies = Object.entries(requestBody?.content ?? {}).map(fields);
     document.body.append(element("section", {}, heading, element("p", {}, description), ...bodies, replies));

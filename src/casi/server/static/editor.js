@@ -72,10 +72,13 @@ async function show(work) {
 function opening(job) {
   if (!stillOpening++) notify("");
   changed();
-  openings = openings.then(job).catch(complain).finally(() => {
-    stillOpening--;
-    changed();
-  });
+  openings = openings
+    .then(job)
+    .catch(complain)
+    .finally(() => {
+      stillOpening--;
+      changed();
+    });
 }
 
 function upload(files) {
@@ -90,7 +93,9 @@ function closePhoto() {
 
 function switchTheme() {
   const { dataset } = document.documentElement;
-  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = dataset.theme
+    ? dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   localStorage["casi.theme"] = dataset.theme = isDark ? "light" : "dark";
 }
 

@@ -96,7 +96,9 @@ export class Hands {
       if (before.spread) view.zoomTo((view.scale * after.spread) / before.spread, after);
     }
     if (this.#doing === "compare") this.#divideAt(after.x);
-    stroke?.extend([...(event.getCoalescedEvents?.() ?? []), event].map((each) => view.inPhoto(placeOf(each))));
+    stroke?.extend(
+      [...(event.getCoalescedEvents?.() ?? []), event].map((each) => view.inPhoto(placeOf(each))),
+    );
     this.stage.redraw();
   }
 
@@ -114,7 +116,11 @@ export class Hands {
 
   #startStroke(tool, place) {
     const { stage } = this;
-    stage.stroke = new Stroke(tool, ($("size").value * devicePixelRatio) / 2 / stage.view.scale, stage.work.state);
+    stage.stroke = new Stroke(
+      tool,
+      ($("size").value * devicePixelRatio) / 2 / stage.view.scale,
+      stage.work.state,
+    );
     stage.stroke.extend([stage.view.inPhoto(place)]);
     stage.redraw();
   }
@@ -122,7 +128,8 @@ export class Hands {
   #endStroke(collecting) {
     const { stroke, work } = this.stage;
     this.dropStroke();
-    if (!stroke.isEmpty) work.setPaint(stroke.appliedTo(work.paint), stroke.marksHole && $("auto").checked && !collecting);
+    if (!stroke.isEmpty)
+      work.setPaint(stroke.appliedTo(work.paint), stroke.marksHole && $("auto").checked && !collecting);
   }
 
   #divideAt(x) {

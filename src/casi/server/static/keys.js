@@ -7,9 +7,23 @@ const STEP = 10;
 const BRUSH_GROWTH = 1.15;
 
 const BUTTONS = {
-  b: "brush", m: "rectangle", l: "lasso", e: "eraser", a: "avoid", t: "retry", c: "compare",
-  "Shift+r": "fill", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", "?": "help",
-  "Ctrl+z": "undo", "Ctrl+Shift+z": "redo", "Ctrl+y": "redo", "Ctrl+s": "save", "Ctrl+o": "open",
+  b: "brush",
+  m: "rectangle",
+  l: "lasso",
+  e: "eraser",
+  a: "avoid",
+  t: "retry",
+  c: "compare",
+  "Shift+r": "fill",
+  "+": "zoom-in",
+  "=": "zoom-in",
+  "-": "zoom-out",
+  "?": "help",
+  "Ctrl+z": "undo",
+  "Ctrl+Shift+z": "redo",
+  "Ctrl+y": "redo",
+  "Ctrl+s": "save",
+  "Ctrl+o": "open",
 };
 
 const LISTED = {
@@ -36,12 +50,19 @@ const LISTED = {
 function chord({ key, ctrlKey, metaKey, altKey, shiftKey }) {
   // Many keyboards make brackets with AltGr, which counts as Ctrl and Alt.
   const control = (ctrlKey || metaKey) && !altKey ? "Ctrl+" : "";
-  return /^[a-z]$/i.test(key) ? `${altKey ? "Alt+" : ""}${control}${shiftKey ? "Shift+" : ""}${key.toLowerCase()}` : control + key;
+  return /^[a-z]$/i.test(key)
+    ? `${altKey ? "Alt+" : ""}${control}${shiftKey ? "Shift+" : ""}${key.toLowerCase()}`
+    : control + key;
 }
 
 export function listenToKeys(stage, hands, changed) {
-  const rows = Object.entries(LISTED).map(([keys, does]) => [element("dt", {}, keys), element("dd", {}, does)]);
-  $("keys").querySelector("dl").append(...rows.flat());
+  const rows = Object.entries(LISTED).map(([keys, does]) => [
+    element("dt", {}, keys),
+    element("dd", {}, does),
+  ]);
+  $("keys")
+    .querySelector("dl")
+    .append(...rows.flat());
 
   // Tab and Space keep their usual jobs for whoever is moving through the controls by keyboard.
   let tabbing = false;
@@ -56,13 +77,15 @@ export function listenToKeys(stage, hands, changed) {
   function onPhoto(event) {
     const key = chord(event);
     const onStage = document.activeElement === $("stage");
-    if (key === "Tab" && !event.shiftKey && stage.work.state.done && (onStage || !tabbing)) stage.holdingOriginal = true;
+    if (key === "Tab" && !event.shiftKey && stage.work.state.done && (onStage || !tabbing))
+      stage.holdingOriginal = true;
     else if (key === " " && (onStage || !tabbing)) hands.holdingSpace = true;
     else if (key === "[" || key === "]") resizeBrush(key === "]" ? BRUSH_GROWTH : 1 / BRUSH_GROWTH);
     else if (key === "1") stage.view.zoomTo(1);
     else if (key === "Escape") stage.stroke ? hands.dropStroke() : stage.view.fit();
     else if (key === "Enter" && onStage) hands.startOrEndStroke();
-    else if (key in ARROWS && onStage) hands.nudge(...ARROWS[key].map((n) => n * (event.shiftKey ? 1 : STEP)));
+    else if (key in ARROWS && onStage)
+      hands.nudge(...ARROWS[key].map((n) => n * (event.shiftKey ? 1 : STEP)));
     else return false;
     return true;
   }

@@ -46,7 +46,7 @@ export class Mask {
     other.rows.forEach((theirs, y) => {
       const ours = rows[y] ?? [];
       const edges = (rows[y] = []);
-      for (let a = 0, b = 0; a < ours.length || b < theirs.length; ) {
+      for (let a = 0, b = 0; a < ours.length || b < theirs.length;) {
         const x = Math.min(ours[a] ?? Infinity, theirs[b] ?? Infinity);
         if (ours[a] === x) a++;
         if (theirs[b] === x) b++;

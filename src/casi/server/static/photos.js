@@ -37,7 +37,9 @@ export class Photos {
   }
 
   async upload(file) {
-    await this.switchTo(this.#add(await ask("POST", "photos", { query: { name: file.name }, body: file }), ""));
+    await this.switchTo(
+      this.#add(await ask("POST", "photos", { query: { name: file.name }, body: file }), ""),
+    );
   }
 
   /** A photo of the folder that was only looked at is closed, which frees the server's memory. */

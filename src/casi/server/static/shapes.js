@@ -46,7 +46,10 @@ export const rectangle = (a, b, size) => polygon([a, { x: b.x, y: a.y }, b, { x:
 /** What a round brush adds by moving from `a`, where it has already been, to `b`. */
 export function dab(a, b, radius, size) {
   const reach = radius / (Math.hypot(b.x - a.x, b.y - a.y) || 1);
-  const beside = ({ x, y }, side) => ({ x: x + side * reach * (a.y - b.y), y: y + side * reach * (b.x - a.x) });
+  const beside = ({ x, y }, side) => ({
+    x: x + side * reach * (a.y - b.y),
+    y: y + side * reach * (b.x - a.x),
+  });
   const corners = [beside(a, 1), beside(b, 1), beside(b, -1), beside(a, -1)];
   return Mask.of([...disc(b, radius, size), ...inside(corners, size)]);
 }

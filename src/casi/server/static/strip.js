@@ -12,7 +12,10 @@ export class Strip {
   constructor(files, onFile, onWork) {
     this.onWork = onWork;
     for (const { id, name } of files) {
-      this.#ofFolder.set(id, thumbnail(name, `editor/files/${id}/thumbnail`, () => onFile(id)));
+      this.#ofFolder.set(
+        id,
+        thumbnail(name, `editor/files/${id}/thumbnail`, () => onFile(id)),
+      );
       $("strip").append(this.#ofFolder.get(id));
     }
   }
@@ -26,7 +29,8 @@ export class Strip {
     for (const dot of $("strip").querySelectorAll(".dot")) dot.remove();
     for (const work of open) {
       const button = this.#buttonOf(work);
-      if (work.unsaved) button.append(element("span", { className: "dot", role: "img", ariaLabel: "Unsaved" }));
+      if (work.unsaved)
+        button.append(element("span", { className: "dot", role: "img", ariaLabel: "Unsaved" }));
     }
     const shown = current && this.#buttonOf(current);
     if (shown === this.#shown) return;
@@ -40,8 +44,18 @@ export class Strip {
     if (!this.#ofFolder.has(work.file) && !this.#ofOthers.has(work)) {
       const { name, width, height } = work.state;
       const factor = Math.ceil(Math.max(width, height) / THUMBNAIL_SIDE);
-      const query = new URLSearchParams({ top: 0, left: 0, bottom: height, right: width, factor, original: true });
-      this.#ofOthers.set(work, thumbnail(name, `editor/${work.path}/view?${query}`, () => this.onWork(work)));
+      const query = new URLSearchParams({
+        top: 0,
+        left: 0,
+        bottom: height,
+        right: width,
+        factor,
+        original: true,
+      });
+      this.#ofOthers.set(
+        work,
+        thumbnail(name, `editor/${work.path}/view?${query}`, () => this.onWork(work)),
+      );
       $("strip").prepend(this.#ofOthers.get(work));
     }
     return this.#ofFolder.get(work.file) ?? this.#ofOthers.get(work);

@@ -19,7 +19,12 @@ export class Tiles {
   #settling;
 
   constructor({ id, width, height }, original, onArrival) {
-    Object.assign(this, { id, original, onArrival, whole: { top: 0, left: 0, bottom: height, right: width } });
+    Object.assign(this, {
+      id,
+      original,
+      onArrival,
+      whole: { top: 0, left: 0, bottom: height, right: width },
+    });
     this.coarsest = 2 ** Math.max(0, Math.ceil(Math.log2(Math.max(width, height) / COARSEST_SIDE)));
     this.ready = Promise.all(this.#covering(this.whole, this.coarsest).map((tile) => this.#load(tile)));
   }
@@ -30,7 +35,12 @@ export class Tiles {
     for (const tile of this.#tiles.values()) {
       const [down, up] = [Math.floor, Math.ceil].map((round) => (n) => round(n / tile.factor) * tile.factor);
       const { top, left, bottom, right } = changed;
-      const area = overlap(tile.box, { top: down(top), left: down(left), bottom: up(bottom), right: up(right) });
+      const area = overlap(tile.box, {
+        top: down(top),
+        left: down(left),
+        bottom: up(bottom),
+        right: up(right),
+      });
       if (!area || !tile.queue) continue;
       if (tile.factor === this.coarsest || this.#inView.has(tile)) patches.push(this.#fetch(tile, area));
       else this.#tiles.delete(tile.key);
@@ -43,12 +53,22 @@ export class Tiles {
     const visible = overlap(this.whole, view.visible) ?? this.whole;
     this.#inView = new Set(this.#covering(visible, factor));
     const sharp = [...this.#inView].every((tile) => tile.canvas);
-    for (const { canvas, box, factor } of [...(sharp ? [] : this.#covering(visible, this.coarsest)), ...this.#inView]) {
+    for (const { canvas, box, factor } of [
+      ...(sharp ? [] : this.#covering(visible, this.coarsest)),
+      ...this.#inView,
+    ]) {
       if (!canvas) continue;
       const place = view.placed(box);
       context.clearRect(...place);
       context.imageSmoothingEnabled = factor > 1 || view.scale < 2;
-      context.drawImage(canvas, 0, 0, (box.right - box.left) / factor, (box.bottom - box.top) / factor, ...place);
+      context.drawImage(
+        canvas,
+        0,
+        0,
+        (box.right - box.left) / factor,
+        (box.bottom - box.top) / factor,
+        ...place,
+      );
     }
     if (sharp) return;
     clearTimeout(this.#settling);
@@ -85,7 +105,9 @@ export class Tiles {
     const { box, factor } = tile;
     const patch = async () => {
       const part = tile.canvas ? area : box;
-      const reply = await call("GET", `photos/${this.id}/view`, { query: { ...part, factor, original: this.original } });
+      const reply = await call("GET", `photos/${this.id}/view`, {
+        query: { ...part, factor, original: this.original },
+      });
       const picture = await createImageBitmap(await reply.blob());
       tile.canvas ??= new OffscreenCanvas(picture.width, picture.height);
       const context = tile.canvas.getContext("2d", COLOURS);

@@ -19,7 +19,10 @@ export class View {
   get #fittingScale() {
     const width = this.canvas.width - 2 * MARGIN * devicePixelRatio;
     const height = this.canvas.height - (MARGIN + BOTTOM_MARGIN) * devicePixelRatio;
-    return Math.max(1e-4, Math.min(width / this.photo.width, height / this.photo.height, 2 * devicePixelRatio));
+    return Math.max(
+      1e-4,
+      Math.min(width / this.photo.width, height / this.photo.height, 2 * devicePixelRatio),
+    );
   }
 
   fit() {
@@ -57,8 +60,16 @@ export class View {
   }
 
   get visible() {
-    const [first, last] = [this.inPhoto({ x: 0, y: 0 }), this.inPhoto({ x: this.canvas.width, y: this.canvas.height })];
-    return { top: Math.floor(first.y), left: Math.floor(first.x), bottom: Math.ceil(last.y), right: Math.ceil(last.x) };
+    const [first, last] = [
+      this.inPhoto({ x: 0, y: 0 }),
+      this.inPhoto({ x: this.canvas.width, y: this.canvas.height }),
+    ];
+    return {
+      top: Math.floor(first.y),
+      left: Math.floor(first.x),
+      bottom: Math.ceil(last.y),
+      right: Math.ceil(last.x),
+    };
   }
 
   /** A box's x, y, width and height in whole pixels, so that neighbours leave no gap and nothing vanishes. */

@@ -115,7 +115,9 @@ export class Work {
 
   importMask(file) {
     this.#inTurn(async () => {
-      const hole = Mask.of(await ask("POST", `${this.path}/mask`, { query: { name: file.name }, body: file }));
+      const hole = Mask.of(
+        await ask("POST", `${this.path}/mask`, { query: { name: file.name }, body: file }),
+      );
       if (hole.isEmpty) throw new Error(`${file.name} marks nothing. White is the hole.`);
       this.setPaint({ hole, avoid: this.paint.avoid.minus(hole) });
     });
@@ -162,9 +164,12 @@ export class Work {
   #inTurn(job) {
     if (!this.waiting++) notify("");
     this.listener.changed();
-    this.#queue = this.#queue.then(job).catch(complain).finally(() => {
-      this.waiting--;
-      this.listener.changed();
-    });
+    this.#queue = this.#queue
+      .then(job)
+      .catch(complain)
+      .finally(() => {
+        this.waiting--;
+        this.listener.changed();
+      });
   }
 }
