@@ -115,7 +115,7 @@ def table(sets):
     def cell(rows, measure):
         values, baseline = ([row[measure] for row in each] for each in (rows, sets["the whole set"]))
         gap = paired_difference(values, baseline)
-        return f"{np.mean(values):.4g} ({gap.mean:+.2g} ± {gap.margin:.2g})"
+        return f"{np.mean(values):.4g}" + (f" ({gap.mean:+.2g} ± {gap.margin:.2g})" if gap.margin else "")
 
     return markdown(
         ["Trained on", *MEASURES], [[name, *(cell(rows, m) for m in MEASURES)] for name, rows in sets.items()]
