@@ -23,7 +23,7 @@ from casi.measures.scoring import MEASURES
 # Two evaluations are slow: `large` is the number of 512 px crops, and `vgg` that of pictures for VGG-16.
 BUDGETS = {
     "smoke": {"width": 4, "batch": 2, "steps": 2, "large": 2, "vgg": 10},
-    "cpu": {"width": 16, "batch": 8, "steps": 2200, "large": 16, "vgg": 150},
+    "cpu": {"width": 16, "batch": 8, "steps": 2200, "large": 10, "vgg": 100},
     "gpu": {"width": 64, "batch": 64, "steps": 10_000, "large": 60, "vgg": 500},
 }
 # At a constant rate the last step's weights are noisy enough to hide the differences between runs.
