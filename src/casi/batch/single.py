@@ -14,6 +14,7 @@ from casi.batch.options import FillOptions
 from casi.errors import FileError
 from casi.files import Photo, box_mask, read_mask, read_photo, write_photo
 from casi.files.writing import output_format, same_file
+from casi.pipeline.threads import thread_count
 
 AnyPath = str | PathLike[str]
 
@@ -63,7 +64,7 @@ def fill_file(
     avoid = read_mask(options.avoid, picture, max_pixels=options.max_pixels) if options.avoid else None
     hole = options.hole_from(hole)
     with ThreadPoolExecutor(1) as beside:
-        if form == picture.format:
+        if form == picture.format and thread_count() > 1:
             beside.submit(picture.prepare)  # If it fails, writing meets the same fault and names it.
         if on_compiling and must_compile(options):
             on_compiling()
