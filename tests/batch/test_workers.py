@@ -5,11 +5,15 @@ import multiprocessing
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+import casi
 from casi import fill_folder
+from casi.batch.cluster import _from_anywhere
+from casi.batch.jobs import Job
 from casi.errors import ClusterError
 
 
@@ -86,3 +90,17 @@ def test_a_cluster_survives_a_worker_and_reports_a_lost_scheduler(tmp_path, inpu
         fill_folder(
             *inputs, "../again", scheduler=cluster.address, on_progress=kill_midway(cluster.scheduler)
         )
+
+
+def test_a_job_for_a_cluster_has_no_relative_path():
+    options = casi.FillOptions(model="m.onnx", sources=("s.png",), avoid="avoid.png")
+    sent = _from_anywhere(Job(Path("a.png"), Path("mask.png"), Path("out.png"), options, "", None))
+    paths = [
+        sent.photo,
+        sent.mask,
+        sent.output,
+        sent.options.model,
+        sent.options.avoid,
+        *sent.options.sources,
+    ]
+    assert all(Path(path).is_absolute() for path in paths)

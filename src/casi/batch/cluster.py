@@ -85,5 +85,6 @@ def _from_anywhere(job: Job) -> Job:
             job.options,
             model=Path(model).absolute() if model else None,
             sources=tuple(Path(source).absolute() for source in job.options.sources),
+            avoid=Path(job.options.avoid).absolute() if job.options.avoid else None,
         ),
     )

@@ -41,8 +41,9 @@ class Desk:
                 raise HTTPException(404, _GONE)
             document = self._documents[identifier] = self._documents.pop(identifier)
         with document.lock:
-            if identifier not in self._documents:
-                raise HTTPException(404, _GONE)
+            with self._lock:  # Another caller may be moving it to the end, or may have closed it.
+                if identifier not in self._documents:
+                    raise HTTPException(404, _GONE)
             yield document
 
     def close(self, identifier: str, discard: bool) -> None:
