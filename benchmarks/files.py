@@ -10,7 +10,6 @@ import argparse
 import shutil
 import statistics
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +17,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import pyvips
-from processes import Run, python
+from processes import Run, python, seconds
 
 import casi
 
@@ -44,12 +43,6 @@ def resized(photo: Path, width: int, height: int) -> pyvips.Image:
 
 def disc(width: int, height: int, diameter: int = 200) -> np.ndarray:
     return cv2.circle(np.zeros((height, width), np.uint8), (width // 2, height // 2), diameter // 2, 255, -1)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def medians(*timers: Callable[[], float], repeats: int = REPEATS) -> list[float]:

@@ -4,11 +4,11 @@ python benchmarks/hard_masks.py PHOTO
 """
 
 import argparse
-import time
 
 import cv2
 import numpy as np
 from cases import read_rgb
+from processes import seconds
 
 import casi
 from casi.imaging.resampling import resize
@@ -42,12 +42,7 @@ CASES = [
 
 
 def least_seconds(work, *arguments):
-    def once():
-        started = time.perf_counter()
-        work(*arguments)
-        return time.perf_counter() - started
-
-    return min(once() for _ in range(3))
+    return min(seconds(work, *arguments) for _ in range(3))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""Timing a whole command, and taking its peak memory. Runs on Linux and macOS."""
+"""Timing a call, or a whole command with its peak memory. Runs on Linux and macOS."""
 
 import os
 import subprocess
 import sys
+import time
 from typing import NamedTuple
 
 # A child's peak memory starts at its parent's, so commands are started by a process that holds nothing.
@@ -18,6 +19,12 @@ print(time.perf_counter() - started, peak)
 class Run(NamedTuple):
     seconds: float
     peak_bytes: float  # of the largest process
+
+
+def seconds(work, *arguments, **options) -> float:
+    started = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - started
 
 
 def python(*arguments: object, environment: dict[str, str] | None = None) -> Run:

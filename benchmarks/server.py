@@ -23,6 +23,7 @@ import psutil
 import requests
 from files import disc, resized
 from playwright.sync_api import sync_playwright
+from processes import seconds
 
 import casi
 from casi.api import warm_up
@@ -53,12 +54,6 @@ def server():
             process.terminate()
 
 
-def timed(call, *arguments, **options):
-    started = time.perf_counter()
-    call(*arguments, **options)
-    return time.perf_counter() - started
-
-
 def editor(photo):
     with server() as (url, _), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -85,12 +80,12 @@ def editor(photo):
         saving = lap("keydown", page.keyboard.press, "Control+s")
     warm_up()
     pixels, hole = casi.read_photo(photo).pixels, disc(WIDTH, HEIGHT) > 0
-    alone = median(timed(casi.fill, pixels, hole, in_place=True) for _ in range(7))
+    alone = median(seconds(casi.fill, pixels, hole, in_place=True) for _ in range(7))
     later = median(strokes[1:])
     yield (
         "opening, until the first stroke",
         f"{opening:.2f} s",
-        f"{timed(casi.read_photo, photo):.2f} s to decode",
+        f"{seconds(casi.read_photo, photo):.2f} s to decode",
     )
     yield "a stroke, from release to result", f"{later:.3f} s", f"{alone:.3f} s for casi.fill"
     yield (
@@ -136,7 +131,7 @@ def load(photo):
         deadline, waits = time.monotonic() + LOAD_SECONDS, []
         clients = pool.map(client, cases)
         while time.monotonic() < deadline:
-            waits.append(timed(lambda: requests.get(f"{url}health").raise_for_status()))
+            waits.append(seconds(lambda: requests.get(f"{url}health").raise_for_status()))
             time.sleep(0.2)
         right = np.concatenate(list(clients))
     yield (

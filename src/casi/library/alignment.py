@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from casi.imaging.boxes import Box
-from casi.imaging.masks import as_bytes, grow
+from casi.imaging.masks import as_bytes, grow, reduce_mask
 from casi.imaging.resampling import enlarge, reduce, reduction_to
 from casi.imaging.smooth import smooth_fill
 from casi.library.index import LONGEST_SIDE
@@ -78,7 +78,7 @@ def parallax(photo: np.ndarray, shot: np.ndarray, unknown: np.ndarray) -> np.nda
     one, other = (np.clip((grey - greys[0].min()) * scale, 0, 255).astype(np.uint8) for grey in greys)
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     flow = solver.calc(one, other, np.zeros((*one.shape, 2), np.float32))
-    doubtful = grow(reduce(unknown.astype(np.float32), factor) > 0, _FLOW_MARGIN)
+    doubtful = grow(reduce_mask(unknown, factor), _FLOW_MARGIN)
     return enlarge(smooth_fill(flow, doubtful) * factor, factor, unknown.shape)
 
 

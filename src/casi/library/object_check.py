@@ -1,4 +1,4 @@
-"""Whether a second shot still shows the object. This is the only code that looks under the mask."""
+"""Whether a second shot still shows the object. To tell, it looks under the mask."""
 
 import cv2
 import numpy as np

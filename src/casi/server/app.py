@@ -1,7 +1,6 @@
 """The routes, put together behind the guard."""
 
 import mimetypes
-from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
@@ -19,7 +18,7 @@ def create_app(site: Site, token: str | None) -> ASGIApp:
     # IOPaint takes JSON that has no content type, and the guard keeps other sites from sending it.
     app = FastAPI(
         title="casi",
-        version=version("casi-inpaint"),
+        version=calls.VERSION,
         docs_url=None,
         redoc_url=None,
         strict_content_type=False,

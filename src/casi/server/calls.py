@@ -20,7 +20,7 @@ router = APIRouter(tags=["casi"])
 
 A_PHOTO: dict[int | str, dict[str, Any]] = {200: {"description": "The file.", "content": {"image/*": {}}}}
 
-_VERSION = version("casi-inpaint")
+VERSION = version("casi-inpaint")
 
 
 def filled(photo: Photo, marked: np.ndarray, avoid: np.ndarray | None, options: FillOptions) -> Response:
@@ -64,4 +64,4 @@ async def fill(
 @router.get("/health")
 async def health() -> dict[str, str]:
     """Answers at once, however long the queue is."""
-    return {"status": "ok", "version": _VERSION}
+    return {"status": "ok", "version": VERSION}

@@ -1,5 +1,6 @@
 """The edits of one photo. Their pixels lie in a nameless temporary file, so that memory does not grow."""
 
+import os
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,19 +25,17 @@ class Edit:
 class History:
     def __init__(self, pixels: np.ndarray) -> None:
         self._pixels, self._file = pixels, tempfile.TemporaryFile()  # noqa: SIM115
-        self._end = 0
         self.done: list[Edit] = []
         self.undone: list[Edit] = []
 
     def add(self, box: Box, hole: np.ndarray, before: np.ndarray, seed: int) -> None:
         """Record that the pixels of `hole`, which covers `box`, were `before` until now."""
-        self._file.seek(self._end)
+        offset = self._file.seek(0, os.SEEK_END)
         for part in (np.packbits(hole), before, self._pixels[box.slices][hole]):
             np.save(self._file, part)
         self._file.flush()
-        self.done.append(Edit(box, seed, self._end))
+        self.done.append(Edit(box, seed, offset))
         self.undone.clear()
-        self._end = self._file.tell()
 
     def undo(self) -> Box:
         self.revert(self.done[-1:], self._pixels)
