@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -78,6 +79,8 @@ def join_machine() -> Iterator[Machine]:
     if processes == 1:
         yield Machine(device)
         return
+    # Optimisers load this late. It would then keep the group's threads alive, and they can abort the exit.
+    import_module("torch._dynamo")
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield Machine(device if device.type == "cuda" else torch.device("cpu"), dist.get_rank(), processes)
