@@ -81,6 +81,29 @@ def test_bricks_keep_their_pattern(box, course, length):
     assert errors(wall, hole).mean() <= 10
 
 
+@pytest.mark.parametrize("box", [np.s_[200:400, 100:330], np.s_[190:360, 130:360]])
+def test_windows_return_in_their_places(box):
+    rng = np.random.default_rng(4)
+    facade = rng.normal((200, 185, 160), 2, (600, 500, 3))
+    for floor, bay in np.ndindex(4, 4):
+        window = facade[35 + 150 * floor :, 30 + 125 * bay :][:80, :65]
+        window[:] = (30, 120, 200)
+        window[8:-8, 8:-8] = rng.normal(rng.uniform(20, 70), 2, (64, 49, 1))
+    hole = np.zeros((600, 500), bool)
+    hole[box] = True
+    assert errors(facade.astype(np.uint8), hole).mean() < 7
+
+
+def test_a_sky_known_only_in_scraps_is_not_filled_with_ground():
+    rough = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 200, (400, 400)), None, 2)[..., None]
+    scene = gradient(400, 400, np.pi / 2)
+    scene[220:] = rough[220:] + (110, 80, 50)
+    hole = np.ones((400, 400), bool)
+    hole[300:] = hole[:, :24] = hole[:, -24:] = hole[:24] = False
+    in_sky = np.nonzero(hole)[0] < 170
+    assert errors(scene.clip(0, 255).astype(np.uint8), hole)[in_sky].mean() < 8
+
+
 def test_a_horizon_runs_straight_through(disc):
     scene = gradient(400, 600, np.pi / 2)
     scene[203:] = (40, 70, 50)

@@ -46,6 +46,7 @@ class Guide:
 def predict_guide(scene: Scene, model: Model) -> Guide:
     """A speck of dust needs no network, and nor does a hole in a plain sky."""
     index = scene.level_at_depth(_FOREIGN_DEPTH if model.foreign else GUIDE_DEPTH)
+    index = min(index, scene.start + 1)
     level = scene.levels[index]
     scale = np.array([255, 255, 255, 255 * DETAIL_GAIN], np.float32)
     values = level.look / scale

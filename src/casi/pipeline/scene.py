@@ -16,6 +16,12 @@ from casi.pipeline.tones import Tones
 # How much detail counts in matching, beside a colour channel.
 DETAIL_GAIN = 1.6
 _OWN_DETAIL = 0.33
+# In pixels. Deeper, and patches cannot span the hole's structure; shallower, and the guide's is lost.
+_STARTING_DEPTH = 24
+# Below this coverage a strip of sky may hold no patch, and the sky would be filled with ground.
+_LEAST_COVERAGE = 0.88
+# Starting a level finer takes several times as long, so it is not done where the focus would pass this.
+_LARGEST_START = 300**2
 
 
 @dataclass
@@ -34,6 +40,13 @@ class Level:
         usable[-(PATCH - 1) :] = usable[:, -(PATCH - 1) :] = False
         return usable
 
+    def coverage(self) -> float:
+        """The share of the known pixels round the focus that lie in some usable patch."""
+        near = self.focus.padded(max(PATCH, round(self.depth / 2))).clipped(self.hole.shape).slices
+        square = np.ones((PATCH, PATCH), np.uint8)
+        covered = cv2.dilate(as_bytes(self.usable), square, anchor=(PATCH - 1, PATCH - 1))
+        return np.count_nonzero(covered[near]) / max(1, np.count_nonzero(~self.hole[near]))
+
     def halved(self) -> "Level":
         return Level(reduce(self.look, 2), reduce_mask(self.hole, 2), self.focus.reduced(2), self.depth / 2)
 
@@ -47,6 +60,18 @@ class Scene:
         look = self.tones.look(pixels, hole)
         self.levels = [Level(look, hole, focus, depth)]
         _measure_detail(self.levels[0], 1.0)
+
+    @cached_property
+    def start(self) -> int:
+        """The level at which patches are first matched. It is finer where what is known lies in scraps."""
+        index = self.level_at_depth(_STARTING_DEPTH)
+        while (
+            index
+            and self.levels[index - 1].focus.area <= _LARGEST_START
+            and self.levels[index].coverage() < _LEAST_COVERAGE
+        ):
+            index -= 1
+        return index
 
     def level_at_depth(self, deepest: float) -> int:
         """The finest level at which the hole is no deeper than that, as long as something there is known.

@@ -32,16 +32,16 @@ _SEED_BLOTCHES, _SEED_STRENGTH = (7, 7), 0.8
 
 
 class Searcher:
-    """Seed 0 weighs all sources alike. Any other makes random parts of the picture dearer.
+    """Searches for the chosen `cells`. Any seed but 0 makes random parts of the picture dearer.
 
     With a `row_step` of 2 it tries every other row, and leaves the rest to the nudges of `Field.improve`.
     """
 
-    def __init__(self, field: Field, seed: int, row_step: int) -> None:
+    def __init__(self, field: Field, cells: np.ndarray, seed: int, row_step: int) -> None:
         self._field, self._row_step, level = field, row_step, field.level
         self._reach = int(np.clip(_REACH_IN_DEPTHS * level.depth, *_REACH))
         nearest = field.at_cells(depths(~level.usable)[field.box.slices])
-        self._reaches = np.clip(nearest + PATCH, self._reach, _LONGEST_REACH).astype(np.int64) * field.active
+        self._reaches = np.clip(nearest + PATCH, self._reach, _LONGEST_REACH).astype(np.int64) * cells
         blotches = np.random.default_rng(seed).normal(0, _SEED_STRENGTH if seed else 0, _SEED_BLOTCHES)
         self._dislike = np.exp(cv2.resize(blotches.astype(np.float32), level.hole.shape[::-1]))
 

@@ -12,31 +12,28 @@ from casi.pipeline.crowding import Crowding
 from casi.pipeline.field import Field
 from casi.pipeline.grain import grain_gain
 from casi.pipeline.guide import Guide
+from casi.pipeline.patterns import Pattern
 from casi.pipeline.scene import Level, Scene
 from casi.pipeline.searching import Searcher, search_along_edge
-from casi.pipeline.shifts import with_shifted_copies
 from casi.pipeline.transparency import mark_transparency
 
-# In pixels. Deeper, and patches cannot span the hole's structure; shallower, and the guide's is lost.
-_STARTING_DEPTH = 24
 _LEAST_SOURCES = 16
 _FIRST_ROUNDS, _SEARCHES = 6, 2
 # A level with a larger focus than this has its cells 4 px apart, not 2.
 _DENSE_AREA = 60_000
 _LOYALTY = 0.12
 _HOLD_ON_GUIDE = 0.15
+# A blurred guide matches faint patches best, so the search asks for more detail than was predicted.
+_DETAIL_BOOST = 1.25
 # For this many levels below the start, the hole's edge is searched again, and what it finds grows inwards.
 _EDGE_LEVELS, _EDGE_ROUNDS, _EDGE_HOLD = 3, 5, 0.5
 
 
 def refine_with_patches(scene: Scene, guide: Guide, seed: int) -> np.ndarray:
-    if not guide.sureness:
-        guide = replace(guide, look=with_shifted_copies(guide.look, scene.levels[guide.level]))
-    start = guide.level if guide.sharp else scene.level_at_depth(_STARTING_DEPTH)
-    return synthesise(scene, guide, start, seed)
+    return synthesise(scene, guide, guide.level if guide.sharp else scene.start, seed, patterns=True)
 
 
-def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:
+def synthesise(scene: Scene, guide: Guide, start: int, seed: int, patterns: bool = False) -> np.ndarray:
     """Rebuild the guide from patches, from level `start` down. With no whole patch to copy, it stands."""
     while start and np.count_nonzero(scene.levels[start].usable) < _LEAST_SOURCES:
         start -= 1
@@ -44,16 +41,21 @@ def synthesise(scene: Scene, guide: Guide, start: int, seed: int) -> np.ndarray:
     if not level.usable.any():
         return guide_alone(scene, guide)
 
-    target = guide.at(start, level.hole.shape)
+    field = first = _field(level)
+    field.start_anywhere()
+    target, unsettled = guide.at(start, level.hole.shape).copy(), field.active
+    if patterns and not guide.sureness:
+        pattern = Pattern(target, level)
+        target, unsettled = pattern.mixed(), field.active & ~pattern.settle(field)
+        guide = replace(guide, look=target, level=start)
+    target[..., 3][level.hole] *= _DETAIL_BOOST
     rounded = cv2.convertScaleAbs(target)
     level.look[..., 3] = rounded[..., 3]
     cv2.copyTo(rounded, as_bytes(level.hole), level.look)
     detail_is_pure = not mark_transparency(scene, start)
 
-    field = first = _field(level)
-    field.start_anywhere()
     field.anchor_to(target, 1, guide.hold(_HOLD_ON_GUIDE))
-    _match_guide(field, Searcher(field, seed, row_step=2 if start else 1))
+    _match_guide(field, Searcher(field, unsettled, seed, row_step=2 if start else 1))
     for index in reversed(range(start)):
         field.vote_in_place()
         coarse, field = field, _field(scene.levels[index])
