@@ -24,7 +24,9 @@ from casi.imaging.resampling import resize
 SETS = ("scratch", "object", "large", "camera", "structure", "extreme", "removal")
 PUBLISHED = ("lama", "migan")
 REFERENCE = "pypatchmatch"
-SPEED_TARGETS = {"object": 5, "camera": 10}
+SPEED_TARGETS = {"object": 10, "camera": 25}
+PEER_TARGETS = {"lpips": 0.90, "dists": 0.95}
+NETWORK_TARGETS = {"structure": ("lama", 1.10), "extreme": ("migan", 1.15)}
 MEASURES = ("lpips", "dists", "psnr", "lemae")
 
 
@@ -78,18 +80,18 @@ def run_command(case, model):
 
 def targets(results, arguments):
     """Each target's name, measured figure, bound, and whether the figure must stay below it."""
-    for name in SETS[:4]:
-        ours, theirs = (results.get(name, {}).get(method) for method in ("casi patch", REFERENCE))
-        if ours and theirs:
-            for key in MEASURES[:2]:
-                yield f"{key} on {name}, over PyPatchMatch's", ours[key] / theirs[key], 1, True
-            if name in SPEED_TARGETS:
-                yield (
-                    f"times faster on {name}",
-                    theirs["seconds"] / ours["seconds"],
-                    SPEED_TARGETS[name],
-                    False,
-                )
+    for name, methods in results.items():
+        ours, peers = methods.get("casi patch"), [methods[peer] for peer in arguments.peers]
+        if ours and peers and name in SETS[:4]:
+            for key, bound in PEER_TARGETS.items():
+                best = min(peer[key] for peer in peers)
+                yield f"{key} on {name}, over the best peer's", ours[key] / best, bound, True
+        if ours and REFERENCE in methods and name in SPEED_TARGETS:
+            gain = methods[REFERENCE]["seconds"] / ours["seconds"]
+            yield f"times faster on {name}", gain, SPEED_TARGETS[name], False
+        if ours and name in NETWORK_TARGETS:
+            tool, bound = NETWORK_TARGETS[name]
+            yield f"lpips on {name}, over {tool}'s", ours["lpips"] / methods[tool]["lpips"], bound, True
     if "camera" in results:
         largest = max(cases_in(arguments.bench / "camera"), key=lambda case: case.load()[1].size)
         yield "peak GB, the largest camera photo", run_command(largest, arguments.model)[1], 1.5, True
@@ -99,7 +101,7 @@ def targets(results, arguments):
     if arguments.paris:
         method = f"{arguments.model or 'bundled'}:none"
         paris = casi.evaluate(arguments.paris, [method], arguments.output / "paris", measures=["l1", "psnr"])
-        yield "dB on the Paris test, guide alone", paris.mean(method, "psnr"), 20.0, False
+        yield "dB on the Paris test, guide alone", paris.mean(method, "psnr"), 20.8, False
 
 
 def main():

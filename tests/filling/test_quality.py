@@ -97,7 +97,7 @@ def test_windows_return_in_their_places(box):
 def test_a_sky_known_only_in_scraps_is_not_filled_with_ground():
     rough = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 200, (400, 400)), None, 2)[..., None]
     scene = gradient(400, 400, np.pi / 2)
-    scene[220:] = rough[220:] + (110, 80, 50)
+    scene[220:] = np.add(rough[220:], (110, 80, 50))
     hole = np.ones((400, 400), bool)
     hole[300:] = hole[:, :24] = hole[:, -24:] = hole[:24] = False
     in_sky = np.nonzero(hole)[0] < 170

@@ -20,7 +20,7 @@ from casi.pipeline.synthesis import refine_with_patches
 from casi.pipeline.threads import thread_count
 
 if TYPE_CHECKING:
-    from casi.api.sources import AnyLibrary
+    from casi.library.index import AnyLibrary
 
 Picture = TypeVar("Picture", np.ndarray, Image.Image)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from casi.api.pictures import Given, photo_and_hole
-from casi.api.sources import NEAREST, AnyLibrary, updated
+from casi.api.sources import NEAREST
 from casi.errors import FileError
 from casi.files.conversion import eight_bit
 from casi.files.reduced import read_reduced
@@ -16,6 +16,7 @@ from casi.learning.loop import Progress
 from casi.learning.origins import Request
 from casi.learning.settings import Budget
 from casi.learning.training import Trained
+from casi.library.index import AnyLibrary, updated
 from casi.library.target import Target
 from casi.models.files import BUNDLED
 

@@ -10,11 +10,10 @@ import numpy as np
 from casi.api.pictures import Given, photo_and_hole
 from casi.errors import OptionError
 from casi.library.histograms import Kind
-from casi.library.index import Library
+from casi.library.index import AnyLibrary, updated
 from casi.library.second_shots import copy_from_shots
 from casi.library.target import Target
 
-AnyLibrary = Library | str | PathLike[str]
 NEAREST = 32
 
 
@@ -23,14 +22,6 @@ class Similar(NamedTuple):
 
     path: Path
     distance: float
-
-
-def updated(library: AnyLibrary, kind: Kind = "joint") -> Library:
-    """A folder's index is brought up to date. A `Library` is taken as it is, which spares that check."""
-    if not isinstance(library, Library):
-        library = Library(Path(library), kind)
-        library.update()
-    return library
 
 
 def similar(

@@ -15,7 +15,7 @@ from casi.batch.processes import run_on_processes
 from casi.batch.single import AnyPath, Outcome, must_compile
 from casi.errors import FileError, OptionError
 from casi.files.writing import same_file
-from casi.library.index import Library
+from casi.library.index import updated
 
 
 def fill_folder(
@@ -44,9 +44,8 @@ def fill_folder(
     if workers < 1 or (workers > 1 and scheduler):
         raise OptionError("Give 1 or more workers, or a scheduler. A cluster has workers of its own.")
     _check_folders(photos, masks, output)
-    if isinstance(options.library, Path | str):
-        (library := Library(options.library)).update()  # Once here, and not for every photo.
-        options = replace(options, library=library)
+    if options.library is not None:
+        options = replace(options, library=updated(options.library))  # Once here, and not for every photo.
     settings = jobs.describe_settings(options)
     pairs, originals = find_pairs(photos, masks, output)
     originals |= {Path(options.avoid).resolve()} if options.avoid else set()

@@ -173,3 +173,14 @@ def _unpacked(blobs: list[bytes], dtype: str, length: int) -> np.ndarray:
         return np.frombuffer(b"".join(blobs), dtype).reshape(len(blobs), length)
     except (TypeError, ValueError) as error:
         raise sqlite3.DatabaseError("an entry is damaged") from error
+
+
+AnyLibrary = Library | str | os.PathLike[str]
+
+
+def updated(library: AnyLibrary, kind: Kind = "joint") -> Library:
+    """A folder's index is brought up to date. A `Library` is taken as it is, which spares that check."""
+    if not isinstance(library, Library):
+        library = Library(Path(library), kind)
+        library.update()
+    return library

@@ -10,7 +10,7 @@ from casi.files import read_photo
 from casi.files.conversion import as_rgb, eight_bit, rgb_of
 from casi.files.samples import full_scale, rounded
 from casi.imaging.boxes import Box
-from casi.imaging.masks import as_bytes, grow
+from casi.imaging.masks import grow, reduce_mask
 from casi.imaging.regions import Regions
 from casi.imaging.resampling import enlarge, reduce, reduction_to
 from casi.imaging.smooth import smooth_fill
@@ -111,7 +111,7 @@ def _object_shown(shot: np.ndarray, pixels: np.ndarray, hole: np.ndarray, error:
     factor = reduction_to(_CHECKED_SIDE, hole.shape)
     small_shot = reduce(rounded(as_rgb(shot), np.dtype(np.uint8)), factor)
     small_photo = reduce(eight_bit(as_rgb(pixels)), factor)
-    small_hole = reduce(as_bytes(hole) * np.uint8(255), factor) > 0
+    small_hole = reduce_mask(hole, factor)
     if small_hole.all():
         return np.ones_like(hole)
     shown = object_in(small_shot, small_photo, small_hole, error)

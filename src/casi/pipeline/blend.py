@@ -16,9 +16,9 @@ from casi.pipeline.seam import Seam
 from casi.pipeline.tones import known_values
 from casi.pipeline.transparency import alpha_range
 
-_PULL = 0.25
+_PULL = 0.2
 # In the guide's pixels. In a shallow hole the guide is right about finer frequencies.
-_PULL_SIGMA_IN_DEPTHS, _PULL_SIGMA = 0.1, (0.6, 2.0)
+_PULL_SIGMA_IN_DEPTHS, _PULL_SIGMA = 0.12, (0.6, 2.0)
 
 
 def guide_alone(scene: Scene, guide: Guide) -> np.ndarray:

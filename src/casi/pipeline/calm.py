@@ -16,7 +16,7 @@ from casi.pipeline.scene import Scene
 # In levels a pixel. Across such a slope, neighbours are tied a quarter as firmly as on flat colour.
 _SLOPE = 5.0
 # How firmly a pixel keeps its value, where it is calm and where it is busy.
-_CALM_HOLD, _BUSY_HOLD = 1.5e-4, 1e-2
+_CALM_HOLD, _BUSY_HOLD = 1.5e-4, 2e-2
 _SWEEPS_IN_DEPTHS = 4
 # Slopes are voted as bytes, in which this is level ground.
 _FLAT = 128
@@ -29,7 +29,8 @@ def even_out(values: np.ndarray, scene: Scene, field: Field, factor: int) -> Non
     across, down = (_voted_slopes(field, axis) for axis in (1, 0))
     steepness = cv2.dilate(across[..., 3] + down[..., 3], np.ones((2, 2), np.uint8))
     ties = 1 / (1 + (steepness / _SLOPE) ** 2) ** 2
-    holds = _CALM_HOLD + _BUSY_HOLD * (1 - ties) ** 4
+    # The pixels of an edge are tied to the calm ones beside them, and would hold those to their tint.
+    holds = _CALM_HOLD + _BUSY_HOLD * (1 - cv2.dilate(ties, np.ones((3, 3), np.uint8))) ** 4
 
     filled = level.look[box.slices][..., :3].astype(np.float32)
     filled[level.focus.seen_from(box).slices] = _reduced(values, scene, factor)

@@ -20,10 +20,10 @@ _MOVES = np.array(
 # Past this many pixels, depth no longer weakens a vote: it would underflow.
 _DEEPEST = 32
 # With less detail than this a step would show most, so patches hold closer to their anchors.
-_CALM = 2.0
+_CALM = 3.0
 # While matching, a patch votes evenly, so that it sways its neighbours. The last vote favours its middle.
 _EVEN = np.ones(PATCH, np.float32)
-_PEAKED = cv2.getGaussianKernel(PATCH, 2.3, cv2.CV_32F).ravel()
+_PEAKED = cv2.getGaussianKernel(PATCH, 2.0, cv2.CV_32F).ravel()
 
 
 def _starts(low: int, high: int, extent: int, stride: int) -> np.ndarray:

@@ -10,11 +10,11 @@ from casi.models.running import Model
 from casi.pipeline.scene import DETAIL_GAIN, Scene
 from casi.pipeline.surface import fit_surface
 
-# In pixels: the deepest holes of the training mixture.
-GUIDE_DEPTH = 32
+# In pixels: about the deepest holes of the training mixture.
+GUIDE_DEPTH = 40
 # LaMa and MI-GAN see 512 px, and their structure is good enough to keep closer to.
 _FOREIGN_DEPTH, _FOREIGN_SURENESS = 112, 0.5
-_MARGIN_IN_DEPTHS, _LEAST_MARGIN = 1.3, 24
+_MARGIN_IN_DEPTHS, _LEAST_MARGIN = 1.1, 24
 _LARGEST_SPECK = 128
 # Only a mask with almost nothing known leaves a level this large, and the network's cost has no bound.
 _LARGEST_AREA = 1024**2

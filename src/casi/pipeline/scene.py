@@ -14,10 +14,10 @@ from casi.pipeline.kernels import PATCH
 from casi.pipeline.tones import Tones
 
 # How much detail counts in matching, beside a colour channel.
-DETAIL_GAIN = 1.6
+DETAIL_GAIN = 2.3
 _OWN_DETAIL = 0.33
 # In pixels. Deeper, and patches cannot span the hole's structure; shallower, and the guide's is lost.
-_STARTING_DEPTH = 24
+_STARTING_DEPTH = 28
 # Below this coverage a strip of sky may hold no patch, and the sky would be filled with ground.
 _LEAST_COVERAGE = 0.88
 # Starting a level finer takes several times as long, so it is not done where the focus would pass this.

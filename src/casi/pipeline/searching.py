@@ -21,9 +21,9 @@ _TAPS = np.array(
     ]
 )
 
-_REACH_IN_DEPTHS = 2.5
+_REACH_IN_DEPTHS = 3.3
 _REACH = (24, 64)
-_EDGE_REACH = 24
+_EDGE_REACH = 20
 # A cell with no source in reach looks further, but never beyond this.
 _LONGEST_REACH = 128
 # A source at the edge of the reach costs this much more than one alongside.
@@ -31,22 +31,18 @@ _REMOTENESS = 7.0
 _SEED_BLOTCHES, _SEED_STRENGTH = (7, 7), 0.8
 
 
-class Searcher:
-    """Searches for the chosen `cells`. Any seed but 0 makes random parts of the picture dearer.
+def search_near(field: Field, cells: np.ndarray, seed: int, row_step: int) -> None:
+    """For the chosen `cells`. Seed 0 weighs all sources alike, and any other makes random parts dearer.
 
     With a `row_step` of 2 it tries every other row, and leaves the rest to the nudges of `Field.improve`.
     """
-
-    def __init__(self, field: Field, cells: np.ndarray, seed: int, row_step: int) -> None:
-        self._field, self._row_step, level = field, row_step, field.level
-        self._reach = int(np.clip(_REACH_IN_DEPTHS * level.depth, *_REACH))
-        nearest = field.at_cells(depths(~level.usable)[field.box.slices])
-        self._reaches = np.clip(nearest + PATCH, self._reach, _LONGEST_REACH).astype(np.int64) * cells
-        blotches = np.random.default_rng(seed).normal(0, _SEED_STRENGTH if seed else 0, _SEED_BLOTCHES)
-        self._dislike = np.exp(cv2.resize(blotches.astype(np.float32), level.hole.shape[::-1]))
-
-    def search(self, prices: np.ndarray) -> None:
-        _search(self._field, prices * self._dislike, self._reaches, self._reach, self._row_step)
+    level = field.level
+    reach = int(np.clip(_REACH_IN_DEPTHS * level.depth, *_REACH))
+    nearest = field.at_cells(depths(~level.usable)[field.box.slices])
+    reaches = np.clip(nearest + PATCH, reach, _LONGEST_REACH).astype(np.int64) * cells
+    blotches = np.random.default_rng(seed).normal(0, _SEED_STRENGTH if seed else 0, _SEED_BLOTCHES)
+    dislike = np.exp(cv2.resize(blotches.astype(np.float32), level.hole.shape[::-1]))
+    _search(field, level.usable * dislike, reaches, reach, row_step)
 
 
 def search_along_edge(field: Field) -> None:

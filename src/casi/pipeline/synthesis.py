@@ -14,19 +14,19 @@ from casi.pipeline.grain import grain_gain
 from casi.pipeline.guide import Guide
 from casi.pipeline.patterns import Pattern
 from casi.pipeline.scene import Level, Scene
-from casi.pipeline.searching import Searcher, search_along_edge
+from casi.pipeline.searching import search_along_edge, search_near
 from casi.pipeline.transparency import mark_transparency
 
 _LEAST_SOURCES = 16
-_FIRST_ROUNDS, _SEARCHES = 6, 2
+_FIRST_ROUNDS = 9
 # A level with a larger focus than this has its cells 4 px apart, not 2.
-_DENSE_AREA = 60_000
-_LOYALTY = 0.12
-_HOLD_ON_GUIDE = 0.15
+_DENSE_AREA = 80_000
+_LOYALTY = 0.3
+_HOLD_ON_GUIDE = 0.35
 # A blurred guide matches faint patches best, so the search asks for more detail than was predicted.
-_DETAIL_BOOST = 1.25
+_DETAIL_BOOST = 1.45
 # For this many levels below the start, the hole's edge is searched again, and what it finds grows inwards.
-_EDGE_LEVELS, _EDGE_ROUNDS, _EDGE_HOLD = 3, 5, 0.5
+_EDGE_LEVELS, _EDGE_ROUNDS, _EDGE_SEARCHES, _EDGE_HOLD = 3, 6, (0, 2, 4), 0.5
 
 
 def refine_with_patches(scene: Scene, guide: Guide, seed: int) -> np.ndarray:
@@ -43,19 +43,14 @@ def synthesise(scene: Scene, guide: Guide, start: int, seed: int, patterns: bool
 
     field = first = _field(level)
     field.start_anywhere()
-    target, unsettled = guide.at(start, level.hole.shape).copy(), field.active
+    target, unsettled = guide.at(start, level.hole.shape), field.active
     if patterns and not guide.sureness:
         pattern = Pattern(target, level)
         target, unsettled = pattern.mixed(), field.active & ~pattern.settle(field)
         guide = replace(guide, look=target, level=start)
-    target[..., 3][level.hole] *= _DETAIL_BOOST
-    rounded = cv2.convertScaleAbs(target)
-    level.look[..., 3] = rounded[..., 3]
-    cv2.copyTo(rounded, as_bytes(level.hole), level.look)
+    _aim_at(target, field, guide.hold(_HOLD_ON_GUIDE))
     detail_is_pure = not mark_transparency(scene, start)
-
-    field.anchor_to(target, 1, guide.hold(_HOLD_ON_GUIDE))
-    _match_guide(field, Searcher(field, unsettled, seed, row_step=2 if start else 1))
+    _match_guide(field, unsettled, seed, row_step=2 if start else 1)
     for index in reversed(range(start)):
         field.vote_in_place()
         coarse, field = field, _field(scene.levels[index])
@@ -77,13 +72,22 @@ def synthesise(scene: Scene, guide: Guide, start: int, seed: int, patterns: bool
     return values
 
 
-def _match_guide(field: Field, searcher: Searcher) -> None:
+def _aim_at(target: np.ndarray, field: Field, hold: float) -> None:
+    """Put `target` into the level's hole, for the patches to match, and anchor them to it."""
+    level, target = field.level, target.copy()
+    target[..., 3][level.hole] *= _DETAIL_BOOST
+    rounded = cv2.convertScaleAbs(target)
+    level.look[..., 3] = rounded[..., 3]
+    cv2.copyTo(rounded, as_bytes(level.hole), level.look)
+    field.anchor_to(target, 1, hold)
+
+
+def _match_guide(field: Field, unsettled: np.ndarray, seed: int, row_step: int) -> None:
+    search_near(field, unsettled, seed, row_step)
     crowding = Crowding(field)
     for number in range(_FIRST_ROUNDS):
         if number:
             field.vote_in_place()
-        if number < _SEARCHES:
-            searcher.search(crowding.prices())
         crowding.count()
         field.improve(crowding.prices(), _LOYALTY)
 
@@ -91,7 +95,7 @@ def _match_guide(field: Field, searcher: Searcher) -> None:
 def _grow_from_edge(field: Field) -> None:
     for number in range(_EDGE_ROUNDS):
         field.vote_in_place()
-        if not number:
+        if number in _EDGE_SEARCHES:
             search_along_edge(field)
         field.improve(loyalty=_LOYALTY)
 

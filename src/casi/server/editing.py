@@ -21,7 +21,7 @@ from casi.server.names import as_text, attachment, media_type
 from casi.server.refusals import blaming
 from casi.server.saving import edited_name, save_into
 from casi.server.site import Site, ThisSite
-from casi.server.spans import mask_of, spans_of
+from casi.server.spans import check_spans, mask_of, spans_of
 
 T = TypeVar("T")
 
@@ -54,14 +54,11 @@ def on(site: Site, identifier: str, job: Callable[[Document], T]) -> Callable[[]
     return locked
 
 
-def _keep(marks: Marks, document: Document) -> np.ndarray:
-    """Returns the hole."""
-    with blaming("avoid"):
-        mask_of(marks.avoid, document.shape)
-    with blaming("hole"):
-        hole = mask_of(marks.hole, document.shape)
+def _keep(marks: Marks, document: Document) -> None:
+    for field, spans in (("avoid", marks.avoid), ("hole", marks.hole)):
+        with blaming(field):
+            check_spans(spans, document.shape)
     document.marks = marks
-    return hole
 
 
 def _options(site: Site, marks: Marks) -> FillOptions:
@@ -113,7 +110,8 @@ async def keep_marks(identifier: str, marks: Marks, site: ThisSite) -> None:
 @router.post("/fills")
 async def fill(identifier: str, marks: Marks, site: ThisSite) -> dict[str, Any]:
     def work(document: Document) -> dict[str, Any]:
-        change = document.fill(_keep(marks, document), _options(site, marks))
+        _keep(marks, document)
+        change = document.fill(mask_of(marks.hole, document.shape), _options(site, marks))
         document.marks = marks.model_copy(update={"hole": []})
         return state(document, *change)
 

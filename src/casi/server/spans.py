@@ -10,11 +10,15 @@ from casi.imaging.boxes import Box
 Span = tuple[int, int, int]
 
 
-def mask_of(spans: Sequence[Span], shape: tuple[int, ...]) -> np.ndarray:
-    mask = np.zeros(shape, bool)
+def check_spans(spans: Sequence[Span], shape: tuple[int, ...]) -> None:
     for row, start, end in spans:
         if not (0 <= row < shape[0] and 0 <= start < end <= shape[1]):
             raise MaskError(f"{[row, start, end]} is not a run of pixels in a {shape[1]}x{shape[0]} photo.")
+
+
+def mask_of(spans: Sequence[Span], shape: tuple[int, ...]) -> np.ndarray:
+    mask = np.zeros(shape, bool)
+    for row, start, end in spans:
         mask[row, start:end] = True
     return mask
 

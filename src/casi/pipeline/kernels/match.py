@@ -1,22 +1,41 @@
 """Improving each cell's source from its neighbours', and handing sources down to a finer level."""
 
+from functools import reduce
+from typing import Any
+
 import numpy as np
-from numba import int32, uint64
+from llvmlite import ir
+from numba import int32, intp
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic
 
 from casi.pipeline.compiled import inlined, kernel
 from casi.pipeline.kernels import PATCH
 
 
-@inlined
-def _distance(flat: np.ndarray, width: int, one: int, other: int) -> np.int32:
-    """The squared difference of the patches that start at two pixels. The casts keep the sum in 32 bits."""
-    total = int32(0)
-    for row in range(PATCH):
-        a, b = uint64(4 * (one + row * width)), uint64(4 * (other + row * width))
-        for k in range(uint64(4 * PATCH)):
-            step = int32(int32(flat[a + k]) - int32(flat[b + k]))
-            total = int32(total + int32(step * step))
-    return total
+@intrinsic
+def _distance(typing: Any, flat: Any, width: Any, one: Any, other: Any) -> Any:
+    """The squared difference of the patches that start at two pixels, as whole rows of bytes at a time.
+
+    Written as loops it takes three times as long, since numba would add up each row by itself.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(flat)(context, builder, arguments[0]).data
+        row_bytes, row_sums = (ir.VectorType(ir.IntType(bits), 4 * PATCH) for bits in (8, 32))
+
+        def row(pixel: Any, number: int) -> Any:
+            start = builder.add(pixel, builder.mul(arguments[1], pixel.type(number)))
+            at = builder.gep(data, [builder.mul(start, pixel.type(4))])
+            return builder.zext(builder.load(builder.bitcast(at, row_bytes.as_pointer()), align=1), row_sums)
+
+        steps = (builder.sub(row(arguments[2], n), row(arguments[3], n)) for n in range(PATCH))
+        sums = reduce(builder.add, (builder.mul(step, step) for step in steps))
+        kind = ir.FunctionType(ir.IntType(32), [row_sums])
+        total = get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.add.v{4 * PATCH}i32")
+        return builder.call(total, [sums])
+
+    return int32(flat, intp, intp, intp), generate
 
 
 @inlined
