@@ -28,7 +28,7 @@ def even_out(values: np.ndarray, scene: Scene, field: Field, factor: int) -> Non
     level, box = field.level, field.box
     across, down = (_voted_slopes(field, axis) for axis in (1, 0))
     steepness = cv2.dilate(across[..., 3] + down[..., 3], np.ones((2, 2), np.uint8))
-    ties = 1 / (1 + (steepness / _SLOPE) ** 2) ** 2
+    ties: np.ndarray = 1 / (1 + (steepness / _SLOPE) ** 2) ** 2
     # The pixels of an edge are tied to the calm ones beside them, and would hold those to their tint.
     holds = _CALM_HOLD + _BUSY_HOLD * (1 - cv2.dilate(ties, np.ones((3, 3), np.uint8))) ** 4
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.extending
 
 # Sums may be reordered so that they vectorise. Each still runs in one fixed order on a given machine.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
@@ -22,6 +23,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """A helper of the kernels in its own file. numba's cache would miss a change to one in another."""
     return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+def emitted(function: Callable[..., Any]) -> Any:
+    """A helper that writes its own LLVM instructions. As with `inlined`, keep it beside its kernel."""
+    return numba.extending.intrinsic(function)
 
 
 def is_compiled() -> bool:

@@ -45,7 +45,7 @@ class Level:
         near = self.focus.padded(max(PATCH, round(self.depth / 2))).clipped(self.hole.shape).slices
         square = np.ones((PATCH, PATCH), np.uint8)
         covered = cv2.dilate(as_bytes(self.usable), square, anchor=(PATCH - 1, PATCH - 1))
-        return np.count_nonzero(covered[near]) / max(1, np.count_nonzero(~self.hole[near]))
+        return float(covered[near].sum() / max(1, int((~self.hole[near]).sum())))
 
     def halved(self) -> "Level":
         return Level(reduce(self.look, 2), reduce_mask(self.hole, 2), self.focus.reduced(2), self.depth / 2)

@@ -7,13 +7,12 @@ import numpy as np
 from llvmlite import ir
 from numba import int32, intp
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic
 
-from casi.pipeline.compiled import inlined, kernel
+from casi.pipeline.compiled import emitted, inlined, kernel
 from casi.pipeline.kernels import PATCH
 
 
-@intrinsic
+@emitted
 def _distance(typing: Any, flat: Any, width: Any, one: Any, other: Any) -> Any:
     """The squared difference of the patches that start at two pixels, as whole rows of bytes at a time.
 
