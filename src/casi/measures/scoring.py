@@ -29,11 +29,11 @@ def check_measures(measures: Sequence[str]) -> None:
 
 
 def _in_unit_range(picture: np.ndarray) -> np.ndarray:
-    scale = 1 if picture.dtype.kind == "f" else np.iinfo(picture.dtype).max
-    values = np.clip(picture.astype(np.float32) / scale, 0, 1)
-    if np.isnan(values).any():
+    if picture.dtype.kind != "f":
+        return np.divide(picture, np.iinfo(picture.dtype).max, dtype=np.float32)
+    if np.isnan(picture).any():
         raise ImageError("A picture with NaN in it cannot be scored.")
-    return values
+    return np.clip(picture, 0, 1).astype(np.float32, copy=False)
 
 
 @torch.no_grad()

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -16,8 +17,11 @@ from casi.pipeline.guide import Guide, predict_guide
 from casi.pipeline.rim import RIM, has_rim
 from casi.pipeline.scene import Scene
 from casi.pipeline.threads import for_each
+from casi.pipeline.tones import known_values
 
 _CONTEXT_IN_DEPTHS, _LEAST_CONTEXT = 3, 32
+# Such a region's time goes to Python, so threads would only wait for each other. One takes them all.
+_SMALL_AREA = 32**2
 
 Report = Callable[[float], None]
 # Gives the scene's focus in the photo's own channels, as float32. A slow one reports its share done.
@@ -39,12 +43,15 @@ class Filler:
         regions = Regions(mask)
         tally = _Tally(sum(region.box.area for turn in regions.turns for region in turn), report)
 
-        def fill_region(region: Region) -> None:
-            self._fill_region(image, regions, region, lambda done: tally.note(region, done))
-            tally.note(region, 1.0)
+        def fill_group(group: list[Region]) -> None:
+            for region in group:
+                self._fill_region(image, regions, region, partial(tally.note, region))
+                tally.note(region, 1.0)
 
         for turn in regions.turns:
-            for_each(fill_region, turn)
+            small = [region for region in turn if region.box.area <= _SMALL_AREA]
+            large = [[region] for region in turn if region.box.area > _SMALL_AREA]
+            for_each(fill_group, [small, *large] if small else large)
 
     def _fill_region(self, image: np.ndarray, regions: Regions, region: Region, report: Report) -> None:
         own = regions.own(region, region.box)
@@ -90,10 +97,8 @@ def _limits(scene: Scene) -> tuple[float, float]:
     """A fill may overshoot. Floats that keep to a usual range stay in it, or they would wrap as integers."""
     if scene.pixels.dtype.kind == "u":
         return 0, np.iinfo(scene.pixels.dtype).max
-    known, largest = (
-        scene.pixels[~scene.hole],
-        float(np.finfo("f2" if scene.pixels.itemsize == 2 else "f4").max),
-    )
+    known = known_values(scene.pixels, scene.hole)  # The hole's zeros change neither test.
+    largest = float(np.finfo("f2" if scene.pixels.itemsize == 2 else "f4").max)
     least, most = float(known.min()), float(known.max())
     return 0 if least >= 0 else -largest, next((white for white in (1, 255) if most <= white), largest)
 

@@ -13,6 +13,10 @@ from casi.pipeline.scene import Level
 from casi.pipeline.shifts import best_shifts
 
 _RING_IN_DEPTHS = 0.8
+# One for each pixel of depth, within these bounds.
+_SHIFTS = (4, 12)
+# In levels. On a calmer ring, such as that of dust on a sky, there is no pattern to lose.
+_LEAST_ROUGHNESS = 3.0
 # A copy's weight is a product of powers. They were fitted to predict holes in scenes and facades.
 _GAIN, _FIT_POWER, _SEEN_POWER, _REMOTE_POWER = 4.6, 6.8, 1.75, 1.5
 # Fine roughness counts for more than coarse, since the guide itself continues broad shapes.
@@ -52,10 +56,13 @@ class Pattern:
         grey, known = cv2.cvtColor(guide, cv2.COLOR_RGBA2GRAY), (~level.hole).astype(np.float32)
         coarse = _size(own - cv2.blur(own, (2 * round(level.depth) + 1,) * 2))
         fine = np.abs(grey[box.slices] - cv2.blur(grey[box.slices], (5, 5))) + 0.5
-        worst = _HOPELESS**2 * _roughness(*(np.average(each**2, weights=ring) for each in (coarse, fine)))
+        roughness = np.sqrt(_roughness(*((each**2 * ring).sum() / ring.sum() for each in (coarse, fine))))
+        if roughness < _LEAST_ROUGHNESS:
+            return
+        worst = (_HOPELESS * roughness) ** 2
         whole_ring = _spread(ring)
         gain = _GAIN * (_spread(ring + hole) / whole_ring) ** _REMOTE_POWER
-        for shift in best_shifts(grey, level.hole, box, ring, worst):
+        for shift in best_shifts(grey, level.hole, box, ring, worst, int(np.clip(level.depth, *_SHIFTS))):
             look, valid = _shifted(guide, box, shift, cv2.INTER_LINEAR), _shifted(known, box, shift)
             seen = ring * valid
             fit = _roughness(_spread(coarse * seen), _spread(fine * seen)) / _spread(_size(look - own) * seen)
@@ -117,4 +124,4 @@ def _spread(values: np.ndarray) -> np.ndarray:
     """Values on the ring, carried over the hole on a coarse grid."""
     small = cv2.resize(values, _SPREAD_GRID, interpolation=cv2.INTER_AREA)
     near = cv2.GaussianBlur(small, (0, 0), _SPREAD_SIGMA, borderType=cv2.BORDER_CONSTANT)
-    return near + (_SPREAD_EVERYWHERE * small.mean() + 1e-6)
+    return near + (_SPREAD_EVERYWHERE * cv2.mean(small)[0] + 1e-6)

@@ -5,12 +5,13 @@ import numpy as np
 
 from casi.imaging.boxes import Box
 
-_SHIFTS = 12
 # A shift must bring known pixels onto this share of the ring, and of the hole.
 _LEAST_COVER = 0.3
 
 
-def best_shifts(grey: np.ndarray, hole: np.ndarray, box: Box, ring: np.ndarray, worst: float) -> np.ndarray:
+def best_shifts(
+    grey: np.ndarray, hole: np.ndarray, box: Box, ring: np.ndarray, worst: float, most: int
+) -> np.ndarray:
     """Rows of (down, across), the best first. `ring` weighs the known pixels of `box`.
 
     Each is a local minimum of the ring's mean squared difference, and below `worst`.
@@ -38,7 +39,7 @@ def best_shifts(grey: np.ndarray, hole: np.ndarray, box: Box, ring: np.ndarray, 
     useful = (overlap > _LEAST_COVER * ring.sum()) & (covered > _LEAST_COVER * own_hole.sum())
     errors = np.where(useful, squared_differences / np.maximum(overlap, 1), np.float32(np.inf))
     dips = np.flatnonzero((errors < worst) & (errors == cv2.erode(errors, np.ones((5, 5), np.uint8))))
-    best = dips[np.argsort(errors.flat[dips], kind="stable")[:_SHIFTS]]
+    best = dips[np.argsort(errors.flat[dips], kind="stable")[:most]]
     corners = np.transpose(np.unravel_index(best, shape))
     return np.where(corners < hole.shape, corners, corners - shape) - box[:2] + _fractions(errors, corners)
 

@@ -18,7 +18,8 @@ from casi.pipeline.searching import search_along_edge, search_near
 from casi.pipeline.transparency import mark_transparency
 
 _LEAST_SOURCES = 16
-_FIRST_ROUNDS = 9
+# Each round carries the edge further in, so a shallow hole needs fewer.
+_FIRST_ROUNDS = (4, 9)
 # A level with a larger focus than this has its cells 4 px apart, not 2.
 _DENSE_AREA = 80_000
 _LOYALTY = 0.3
@@ -85,7 +86,7 @@ def _aim_at(target: np.ndarray, field: Field, hold: float) -> None:
 def _match_guide(field: Field, unsettled: np.ndarray, seed: int, row_step: int) -> None:
     search_near(field, unsettled, seed, row_step)
     crowding = Crowding(field)
-    for number in range(_FIRST_ROUNDS):
+    for number in range(int(np.clip(field.level.depth, *_FIRST_ROUNDS))):
         if number:
             field.vote_in_place()
         crowding.count()
