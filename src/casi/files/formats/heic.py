@@ -16,6 +16,8 @@ with extra_needed("HEIC", "heic"):
     import pillow_heif
 
 _QUALITY = 75
+# At so high a quality, "fast" takes four times as long and gains 0.1 dB.
+_PRESET = "ultrafast"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _LONGEST_UNTILED = 4096  # Hardware decoders take no more in one piece.
 _TILE = 1024
@@ -54,7 +56,7 @@ def _encode(pixels: np.ndarray, coding: heif.Coding) -> bytes:
         out,
         bit_depth=coding.bits,
         tile_size=_TILE if max(width, height) > _LONGEST_UNTILED else 0,
-        enc_params={"preset": "fast"},
+        enc_params={"preset": _PRESET},
         **options,
     )
     return out.getvalue()
