@@ -16,7 +16,7 @@ from casi.pipeline.seam import Seam
 from casi.pipeline.tones import known_values
 from casi.pipeline.transparency import alpha_range
 
-_PULL = 0.2
+_PULL = 0.25
 # In the guide's pixels. In a shallow hole the guide is right about finer frequencies.
 _PULL_SIGMA_IN_DEPTHS, _PULL_SIGMA = 0.12, (0.6, 2.0)
 

@@ -17,7 +17,7 @@ from casi.pipeline.scene import Scene
 _SLOPE = 5.0
 # How firmly a pixel keeps its value, where it is calm and where it is busy.
 _CALM_HOLD, _BUSY_HOLD = 1.5e-4, 2e-2
-_SWEEPS_IN_DEPTHS = 4
+_SWEEPS_IN_DEPTHS = 3
 # Slopes are voted as bytes, in which this is level ground.
 _FLAT = 128
 _MEAN_COLOUR = np.array([[1, 1, 1, 0]]) / 3

@@ -6,7 +6,7 @@ import numpy as np
 from casi.pipeline.field import Field
 
 # The price of a source that is copied once. Each further copy adds a tenth.
-_PLAIN_PRICE, _SURCHARGE = 16, 0.15
+_PLAIN_PRICE, _SURCHARGE = 16, 0.1
 _NEIGHBOURHOOD_SIGMA = 1.5
 
 

@@ -14,7 +14,7 @@ from casi.pipeline.kernels import PATCH
 from casi.pipeline.tones import Tones
 
 # How much detail counts in matching, beside a colour channel.
-DETAIL_GAIN = 2.3
+DETAIL_GAIN = 2.6
 _OWN_DETAIL = 0.33
 # In pixels. Deeper, and patches cannot span the hole's structure; shallower, and the guide's is lost.
 _STARTING_DEPTH = 28

@@ -27,7 +27,7 @@ _EDGE_REACH = 20
 # A cell with no source in reach looks further, but never beyond this.
 _LONGEST_REACH = 128
 # A source at the edge of the reach costs this much more than one alongside.
-_REMOTENESS = 7.0
+_REMOTENESS = 5.0
 _SEED_BLOTCHES, _SEED_STRENGTH = (7, 7), 0.8
 
 

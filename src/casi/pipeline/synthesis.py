@@ -19,15 +19,15 @@ from casi.pipeline.transparency import mark_transparency
 
 _LEAST_SOURCES = 16
 # Each round carries the edge further in, so a shallow hole needs fewer.
-_FIRST_ROUNDS = (4, 9)
+_FIRST_ROUNDS = (4, 12)
 # A level with a larger focus than this has its cells 4 px apart, not 2.
 _DENSE_AREA = 80_000
-_LOYALTY = 0.3
-_HOLD_ON_GUIDE = 0.35
+_LOYALTY = 0.22
+_HOLD_ON_GUIDE = 0.55
 # A blurred guide matches faint patches best, so the search asks for more detail than was predicted.
-_DETAIL_BOOST = 1.45
+_DETAIL_BOOST = 1.7
 # For this many levels below the start, the hole's edge is searched again, and what it finds grows inwards.
-_EDGE_LEVELS, _EDGE_ROUNDS, _EDGE_SEARCHES, _EDGE_HOLD = 3, 6, (0, 2, 4), 0.5
+_EDGE_LEVELS, _EDGE_ROUNDS, _EDGE_SEARCHES, _EDGE_HOLD = 3, 6, (0, 2, 4), 0.55
 
 
 def refine_with_patches(scene: Scene, guide: Guide, seed: int) -> np.ndarray:
