@@ -94,6 +94,13 @@ def test_windows_return_in_their_places(box):
     assert errors(facade.astype(np.uint8), hole).mean() < 7
 
 
+def test_another_seed_gives_another_fill_of_a_pattern(disc):
+    wall = np.random.default_rng(0).normal(bricks(200, 250, 16, 40), 8).clip(0, 255).astype(np.uint8)
+    hole = disc(wall.shape, 100, 125, 20)
+    first, *others = (casi.fill(wall, hole, seed=seed)[hole].astype(int) for seed in range(4))
+    assert np.mean([np.abs(other - first).mean() for other in others]) > 2
+
+
 def test_a_sky_known_only_in_scraps_is_not_filled_with_ground():
     rough = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 200, (400, 400)), None, 2)[..., None]
     scene = gradient(400, 400, np.pi / 2)

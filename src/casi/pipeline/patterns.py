@@ -25,6 +25,8 @@ _FINE_SHARE = 0.64
 _HOPELESS = 1.5
 # Copies that weigh this much in all settle a cell, if the best that it can use has this share of that.
 _SURE_WEIGHT, _SURE_SHARE = 0.6, 0.2
+# Any seed but 0 weakens each copy at random, down to this share. Otherwise every try would repeat it.
+_SEED_WEAKENING = 0.003
 _CHANNEL_WEIGHTS = np.array([[1, 1, 1, 0.3]])
 _SPREAD_GRID, _SPREAD_SIGMA, _SPREAD_EVERYWHERE = (12, 12), 1.6, 0.05
 
@@ -42,7 +44,7 @@ class Pattern:
     guide would miss. It counts for less where it shows little of the ring, and for more far from the ring.
     """
 
-    def __init__(self, guide: np.ndarray, level: Level) -> None:
+    def __init__(self, guide: np.ndarray, level: Level, seed: int) -> None:
         band = max(3, round(_RING_IN_DEPTHS * level.depth))
         self._guide, self._hole = guide, level.hole
         self._box = box = level.focus.padded(band).clipped(level.hole.shape)
@@ -60,13 +62,14 @@ class Pattern:
         if roughness < _LEAST_ROUGHNESS:
             return
         worst = (_HOPELESS * roughness) ** 2
-        whole_ring = _spread(ring)
+        whole_ring, rng = _spread(ring), np.random.default_rng(seed)
         gain = _GAIN * (_spread(ring + hole) / whole_ring) ** _REMOTE_POWER
         for shift in best_shifts(grey, level.hole, box, ring, worst, int(np.clip(level.depth, *_SHIFTS))):
             look, valid = _shifted(guide, box, shift, cv2.INTER_LINEAR), _shifted(known, box, shift)
             seen = ring * valid
             fit = _roughness(_spread(coarse * seen), _spread(fine * seen)) / _spread(_size(look - own) * seen)
             weight = gain * fit**_FIT_POWER * (_spread(seen) / whole_ring) ** _SEEN_POWER
+            weight *= _SEED_WEAKENING ** rng.random() if seed else 1
             self._copies.append(
                 _Copy(np.rint(shift).astype(int), look, cv2.resize(weight, box.shape[::-1]) * valid)
             )

@@ -46,7 +46,7 @@ def synthesise(scene: Scene, guide: Guide, start: int, seed: int, patterns: bool
     field.start_anywhere()
     target, unsettled = guide.at(start, level.hole.shape), field.active
     if patterns and not guide.sureness:
-        pattern = Pattern(target, level)
+        pattern = Pattern(target, level, seed)
         target, unsettled = pattern.mixed(), field.active & ~pattern.settle(field)
         guide = replace(guide, look=target, level=start)
     _aim_at(target, field, guide.hold(_HOLD_ON_GUIDE))
