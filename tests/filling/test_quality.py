@@ -95,8 +95,10 @@ def test_windows_return_in_their_places(box):
 
 
 def test_another_seed_gives_another_fill_of_a_pattern(disc):
-    wall = np.random.default_rng(0).normal(bricks(200, 250, 16, 40), 8).clip(0, 255).astype(np.uint8)
-    hole = disc(wall.shape, 100, 125, 20)
+    rng = np.random.default_rng(0)
+    panel = cv2.GaussianBlur(rng.normal(128, 200, (120, 60)), None, 2)
+    wall = rng.normal(np.hstack([panel, panel]), 16).clip(0, 255).astype(np.uint8)
+    hole = disc(wall.shape, 60, 30, 16)
     first, *others = (casi.fill(wall, hole, seed=seed)[hole].astype(int) for seed in range(4))
     assert np.mean([np.abs(other - first).mean() for other in others]) > 2
 
