@@ -8,7 +8,7 @@ import argparse
 import cv2
 import numpy as np
 from cases import read_rgb
-from processes import seconds
+from processes import least_seconds
 
 import casi
 from casi.imaging.resampling import resize
@@ -39,10 +39,6 @@ CASES = [
     (wire, (4000, 6000)),
     (small_object, (4000, 6000)),
 ]
-
-
-def least_seconds(work, *arguments):
-    return min(seconds(work, *arguments) for _ in range(3))
 
 
 if __name__ == "__main__":

@@ -27,6 +27,11 @@ def seconds(work, *arguments, **options) -> float:
     return time.perf_counter() - started
 
 
+def least_seconds(work, *arguments, calls=3) -> float:
+    """Of several calls, since the first may have to load something."""
+    return min(seconds(work, *arguments) for _ in range(calls))
+
+
 def python(*arguments: object, environment: dict[str, str] | None = None) -> Run:
     command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
     done = subprocess.run(command, env=os.environ | (environment or {}), capture_output=True, text=True)

@@ -1,6 +1,6 @@
 """Each Python call, command and HTTP call, on an input of the usual size and on one of ten times its area.
 
-    python benchmarks/scaling.py PHOTO [--only calls formats commands http] [--match TEXT]
+    python benchmarks/scaling.py PHOTO [--only calls formats commands http]
 
 PHOTO is any camera JPEG. The usual input is 2.4 MP with a hole of 2 %, and the hole grows with the photo.
 Each time stands beside that of OpenCV's Telea on the same photo and hole.
@@ -17,7 +17,7 @@ import numpy as np
 import requests
 from files import disc, resized
 from PIL import Image
-from processes import python, seconds
+from processes import least_seconds, python
 from server import server
 
 import casi
@@ -78,7 +78,7 @@ def formats(given):
 
 def commands(given):
     inputs, run = (given.photo, given.mask), partial(partial, python, "-m", "casi")
-    out, one_step = given.folder / "out.jpg", ("--seconds", 1)
+    out = given.folder / "out.jpg"
     yield "casi fill", run("fill", *inputs, "-o", out)
     yield "casi fill --grow 20", run("fill", *inputs, "-o", out, "--grow", 20)
     yield "casi fill --library", run("fill", *inputs, "-o", out, "--library", given.shots)
@@ -88,7 +88,7 @@ def commands(given):
         "casi eval",
         run("eval", given.shots, "--masks", given.mask, "--method", "bundled", "-o", out.parent),
     )
-    yield "casi adapt, for 1 s", run("adapt", *inputs, "-o", out.with_suffix(".onnx"), *one_step)
+    yield "casi adapt, for 1 s", run("adapt", *inputs, "-o", out.with_suffix(".onnx"), "--seconds", 1)
     yield (
         "casi train, one step",
         lambda: run("train", given.shots, "--steps", 1, "-o", tempfile.mkdtemp(dir=out.parent))(),
@@ -124,27 +124,20 @@ def http(given):
         yield "editor: save", call("POST", f"{path}/save")
 
 
-def least_seconds(work):
-    """Of two calls, since the first may have to load something."""
-    return min(seconds(work) for _ in range(2))
-
-
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (calls, formats, commands, http)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("photo", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--match", default="", help="only the cases with this in their name")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         inputs = [Input(arguments.photo, size, Path(scratch, name)) for name, size in SIZES.items()]
-        teleas = [least_seconds(given.telea) for given in inputs]
+        teleas = [least_seconds(given.telea, calls=2) for given in inputs]
         print("| Case | Usual, s | In Teleas | Large, s | In Teleas | Growth |\n" + "|---" * 6 + "|")
         for part in arguments.only:
             for cases in zip(*map(parts[part], inputs), strict=True):
-                if arguments.match in (name := cases[0][0]):
-                    times = [least_seconds(work) for _, work in cases]
-                    cells = [
-                        f"{time:.3f} | {time / telea:.2f}" for time, telea in zip(times, teleas, strict=True)
-                    ]
-                    print(f"| {name} | {' | '.join(cells)} | {times[1] / times[0]:.1f} |", flush=True)
+                times = [least_seconds(work, calls=2) for _, work in cases]
+                cells = [
+                    f"{time:.3f} | {time / telea:.2f}" for time, telea in zip(times, teleas, strict=True)
+                ]
+                print(f"| {cases[0][0]} | {' | '.join(cells)} | {times[1] / times[0]:.1f} |", flush=True)

@@ -12,7 +12,7 @@ from casi.files.photo import Photo
 from casi.files.source import Source
 
 _QUALITY = 92
-# At so high a quality, more effort takes four times as long and gains 0.1 dB.
+# At so high a quality, more effort takes four times as long and gains under 1 dB.
 _EFFORT = 0
 
 

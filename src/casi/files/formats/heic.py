@@ -16,7 +16,7 @@ with extra_needed("HEIC", "heic"):
     import pillow_heif
 
 _QUALITY = 75
-# At so high a quality, "fast" takes four times as long and gains 0.1 dB.
+# "fast" takes four times as long. It gains under 1 dB on most photos, and 3 dB on one already above 54 dB.
 _PRESET = "ultrafast"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _LONGEST_UNTILED = 4096  # Hardware decoders take no more in one piece.
