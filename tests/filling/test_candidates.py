@@ -66,6 +66,16 @@ def test_a_copy_restores_tiles_even_on_a_slanting_wall(disc, slant):
     assert np.abs(copies - wall[found.box.slices])[:, hole[found.box.slices]].mean(1).min() < 4
 
 
+def test_a_copy_carries_a_pattern_further_than_the_known_part_is_wide():
+    tile = cv2.GaussianBlur(np.random.default_rng(0).normal(128, 300, (120, 44)), None, 2)
+    wall, hole = np.tile(tile, 4).clip(0, 255).astype(np.uint8), np.tile(np.arange(176) >= 80, (120, 1))
+    image = np.dstack([np.where(hole, np.uint8(128), wall)] * 4)
+    found = Candidates(Level(image, hole, Box.around(hole), 48), 0, JudgeParams())
+    copies = found.pictures[1 : 1 + len(found.homographies), ..., 0].astype(int)
+    far = Box(4, 140, 116, 172)
+    assert np.abs(copies[:, *far.seen_from(found.box).slices] - wall[far.slices]).mean((1, 2)).min() < 4
+
+
 def test_shift_errors_are_plain_sums():
     rng = np.random.default_rng(0)
     planes = np.float32([*rng.uniform(0, 60, (2, 40, 50)), rng.random((40, 50)) < 0.7])

@@ -212,15 +212,16 @@ class CopyParams:
     depth: float = 28
     reach_in_depths: float = 3.3  # The longest shift.
     reach: tuple[int, int] = (24, 64)  # Its bounds, in the search's pixels.
-    ring_in_depths: float = 0.8  # The width of the ring of known pixels on which copies are compared.
-    ring_points: tuple[int, int] = (240, 360)  # A sample of the ring is as telling as all of it.
+    ring_in_depths: float = 1.3  # The width of the ring of known pixels on which copies are compared.
+    ring_points: tuple[int, int] = (240, 720)  # A sample of the ring is as telling as all of it.
     hole_points: int = 120  # A sample of the hole, to see whether a shift brings known pixels into it.
-    largest_error: float = 48  # In levels. The cap keeps clutter from ruling out a good shift.
-    cover_power: float = 0.7  # How much dearer a shift is for bringing in unknown pixels.
+    largest_error: float = 72  # In levels. The cap keeps clutter from ruling out a good shift.
+    cover_power: float = 0.25  # How much dearer a shift is for bringing in unknown pixels.
+    repeats: int = 3  # A shift that ends in the hole is taken again, up to so many times in all.
     perspective: tuple[float, float] = (0.04, 0.75)  # A plane is rectified if its scale changes so much.
     planes: tuple[int, int] = (0, 1)  # Slanting planes to search. Each costs as much as the frame.
     copies: tuple[int, int] = (3, 7)  # Three for the whole ring, and four for parts of it.
-    steps: int = 4  # Of the alignment, at each of two scales. The search has left it under a pixel to go.
+    steps: int = 7  # Of the alignment, at each of two scales. The search has left it under a pixel to go.
     stiffness: float = 0.02  # Holds the alignment still along a straight edge, where nothing pins it down.
 
 

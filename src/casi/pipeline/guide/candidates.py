@@ -35,7 +35,8 @@ class Candidates:
     """
 
     def __init__(self, level: Level, seed: int, params: JudgeParams) -> None:
-        self._level, hole, side = level, level.hole, CELL * MULTIPLE
+        self._level, self._repeats = level, params.copies.repeats
+        hole, side = level.hole, CELL * MULTIPLE
         self.box = box = level.focus.resized(
             *(-(-(extent + 2 * CELL * (_RING - 1)) // side) * side for extent in level.focus.shape)
         )
@@ -103,19 +104,32 @@ class Candidates:
             self._describe(first + side, evidence[side], traits)
 
     def _add_copy(self, index: int, shift: Shift) -> np.ndarray:
-        box, homography = self.box, self._search.aligned(shift)
-        warp = homography @ [[1, 0, box.left], [0, 1, box.top], [0, 0, 1]]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        cv2.warpPerspective(self._picture, warp, box.shape[::-1], self.pictures[index], flags)
+        homography = self._search.aligned(shift)
+        steps = self._copy(homography, self.pictures[index])
         self._summarise(index)
         evidence, ring = np.empty((*self._known.shape, EVIDENCE), np.float32), self._wanted & self._known
         own, guess = self._summaries[index], self._summaries[0]
         weigh_copy(own, guess, ring, self._level.depth / CELL, self.colours[index], evidence)
         source = homography @ [*self._middle, 1]
         across, down = np.abs(source[:2] / source[2] - self._middle)
-        evidence[..., 0] = distance = np.hypot(across, down)
-        self._describe(index, evidence, (0, 255 * down / (distance + 1), 255 * (shift.group == 0)))
+        distance = np.hypot(across, down)
+        evidence[..., 0] = distance * steps
+        self._describe(index, evidence, (0, 255 * down / (distance + 1), 255 * np.sqrt(max(shift.fit, 0))))
         return homography
+
+    def _copy(self, homography: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Where the source is unknown too, take the source's source. Returns each cell's number of steps."""
+        box, flags = self.box, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        warp = homography @ [[1, 0, box.left], [0, 1, box.top], [0, 0, 1]]
+        cv2.warpPerspective(self._picture, warp, box.shape[::-1], out, flags)
+        steps = np.ones(self._known.shape, np.float32)
+        for _ in range(1, self._repeats):
+            missing = cv2.extractChannel(out, 3) != 255
+            steps += missing[CELL // 2 :: CELL, CELL // 2 :: CELL]
+            warp = homography @ warp
+            further = cv2.warpPerspective(self._picture, warp, box.shape[::-1], None, flags)
+            cv2.copyTo(further, as_bytes(missing), out)
+        return steps
 
     def _summarise(self, index: int) -> None:
         summarise(self.pictures[index], self.pictures[0], self._wanted, self._summaries[index])

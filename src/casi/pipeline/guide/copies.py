@@ -42,6 +42,13 @@ def _reduction(factor: float) -> np.ndarray:
 class Shift(NamedTuple):
     homography: np.ndarray
     group: int  # The part of the ring that it was chosen to explain.
+    fit: float  # How much better it explains the whole ring than the usual shift does: 1 is perfectly.
+
+
+class _Plane(NamedTuple):
+    warp: np.ndarray  # From the picture into the plane.
+    costs: np.ndarray  # For each group and shift. They are infinite but at local minima.
+    fits: np.ndarray  # For each shift.
 
 
 class ShiftSearch:
@@ -99,8 +106,8 @@ class ShiftSearch:
             if least * abs(horizon[2]) < np.hypot(*horizon[:2]) * self._radius < most * abs(horizon[2]):
                 yield np.vstack([np.eye(3)[:2], horizon / horizon[2]])
 
-    def _costs(self, rectification: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each group's cost of each shift, infinite but at local minima, and the warp into the plane."""
+    def _costs(self, rectification: np.ndarray) -> _Plane:
+        """Every shift within the reach, tried in the plane that `rectification` faces."""
         params, reach = self._params, self._reach
         warp = np.diag([1 / self._factor, 1 / self._factor, 1]) @ rectification @ _translation(*-self._centre)
         points = np.vstack([self._ring, self._hole])
@@ -120,30 +127,31 @@ class ShiftSearch:
             for each in (self._ring, self._hole)
         )
         shares = seen * covered / (ring * hole)[:, None, None]
-        costs = (errors / (seen + 1) + 1) * (shares + np.float32(1e-6)) ** -np.float32(params.cover_power)
+        errors = errors / (seen + 1) + 1
+        fits = 1 - errors[0] / np.average(errors[0], weights=seen[0] + 1e-6)
+        costs = errors * (shares + np.float32(1e-6)) ** -np.float32(params.cover_power)
         for cost, share in zip(costs, shares, strict=True):
             cost[(share < 0.15) | (cost > cv2.erode(cost, np.ones((5, 5), np.uint8)))] = np.inf
-        return costs, warp
+        costs[:, [0, -1]] = costs[:, :, [0, -1]] = np.inf  # The true minimum may lie beyond the reach.
+        return _Plane(warp, costs, fits)
 
     def best(self, vanishing_points: np.ndarray) -> list[Shift]:
         """Distinct shifts, within the frame or within the planes that the points suggest."""
         slants = islice(self._rectifications(vanishing_points), by_depth(self._params.planes, self._depth))
         planes = [self._frame, *side_by_side(*(partial(self._costs, slant) for slant in slants))]
-        costs, shifts = np.stack([cost for cost, _ in planes], 1), []
+        costs, shifts = np.stack([plane.costs for plane in planes], 1), []
         for group in _TURNS[: by_depth(self._params.copies, self._depth)]:
             plane, down, across = np.unravel_index(costs[group].argmin(), costs.shape[1:])
             if np.isfinite(costs[group, plane, down, across]):
                 costs[..., max(down - 3, 0) : down + 4, max(across - 3, 0) : across + 4] = np.inf
-                warp, shift = (
-                    planes[plane][1],
-                    _translation(int(across) - self._reach, int(down) - self._reach),
-                )
-                shifts.append(Shift(np.linalg.inv(warp) @ shift @ warp, group))
+                warp, _, fits = planes[plane]
+                shift = _translation(int(across) - self._reach, int(down) - self._reach)
+                shifts.append(Shift(np.linalg.inv(warp) @ shift @ warp, group, fits[down, across]))
         return shifts
 
     def aligned(self, shift: Shift) -> np.ndarray:
         """To a fraction of a pixel, and with the slight stretch that a lens or an unnoticed slant gives."""
-        homography, group = shift
+        homography, group, _ = shift
         points = self._ring[_GROUPS[group, self._ring[:, 2]] > 0, :2][:: 1 if group else 2]
         for factor, grey, outside in self._scales if len(points) else ():
             warp = _reduction(factor) @ homography @ _reduction(1 / factor)
