@@ -247,6 +247,11 @@ class FollowingParams:
     tint_tolerance: float = 0.45  # The same for hue. A cloned scrap shows most by its colour.
     tint_sides: tuple[int, int] = (3, 21)  # px. A scrap's size lies between these. What is finer is grain.
 
+    guide_share: float = 0.45  # Of the finished fill, where the guide has as much detail as the patches.
+    detail_sigma: float = 1.0  # px. What is finer counts as detail,
+    detail_pooling_sigma: float = 6.0  # and is measured over this area.
+    faint_detail: float = 0.3  # Grey levels, squared. Less is flat colour, which is left alone.
+
 
 @dataclass(frozen=True)
 class NeuralParams:
