@@ -146,7 +146,7 @@ class ShiftSearch:
                 costs[..., max(down - 3, 0) : down + 4, max(across - 3, 0) : across + 4] = np.inf
                 warp, _, fits = planes[plane]
                 shift = _translation(int(across) - self._reach, int(down) - self._reach)
-                shifts.append(Shift(np.linalg.inv(warp) @ shift @ warp, group, fits[down, across]))
+                shifts.append(Shift(np.linalg.inv(warp) @ shift @ warp, group, float(fits[down, across])))
         return shifts
 
     def aligned(self, shift: Shift) -> np.ndarray:
