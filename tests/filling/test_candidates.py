@@ -7,11 +7,12 @@ import pytest
 from casi.imaging.boxes import Box
 from casi.imaging.masks import depths
 from casi.pipeline.guide.candidates import Candidates
+from casi.pipeline.guide.copies import ShiftSearch
 from casi.pipeline.guide.kernels.cells import add_detail, summarise
 from casi.pipeline.guide.kernels.copies import align, shift_errors
 from casi.pipeline.guide.kernels.rays import cast_rays
 from casi.pipeline.guide.lines import vanishing_points
-from casi.pipeline.params import JudgeParams, LineParams
+from casi.pipeline.params import CopyParams, JudgeParams, LineParams
 from casi.pipeline.pyramid import Level
 
 
@@ -115,3 +116,16 @@ def test_cell_means_and_full_detail_add_up_to_the_candidates():
         for picture, own, gain in zip(pictures, cells, gains, strict=True)
     )
     assert out == pytest.approx(expected, abs=0.01)
+
+
+def test_no_plane_is_searched_whose_horizon_nearly_meets_the_ring():
+    """Rectified, the ring would be vast. Here it lies far to one side of the focus."""
+    grey = np.random.default_rng(0).integers(0, 255, (200, 200), np.uint8)
+    hole = np.zeros(grey.shape, bool)
+    hole[:120, :120] = True
+    level = Level(np.dstack([grey] * 4), hole, Box(0, 0, 40, 40), 100)
+    picture = np.dstack([grey, grey, grey, ~hole * np.uint8(255)])
+    search = ShiftSearch(picture, grey, depths(~hole), level, CopyParams())
+    for crossing in range(200, 300, 4):
+        points = np.array([(crossing, 0, 1), (0, crossing, 1)], float)
+        assert all(np.allclose(shift.homography[2, :2], 0) for shift in search.best(points))

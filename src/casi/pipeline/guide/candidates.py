@@ -125,6 +125,8 @@ class Candidates:
         steps = np.ones(self._known.shape, np.float32)
         for _ in range(1, self._repeats):
             missing = cv2.extractChannel(out, 3) != 255
+            if not missing.any():
+                break
             steps += missing[CELL // 2 :: CELL, CELL // 2 :: CELL]
             warp = homography @ warp
             further = cv2.warpPerspective(self._picture, warp, box.shape[::-1], None, flags)

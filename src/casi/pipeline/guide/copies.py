@@ -63,7 +63,6 @@ class ShiftSearch:
         self._centre = np.array([focus.left + focus.right, focus.top + focus.bottom]) / 2
         band = max(3 * self._factor, round(params.ring_in_depths * depth))
         box = focus.padded(band).clipped(grey.shape)
-        self._radius = max(box.shape) / 2
         self._planes: np.ndarray = cv2.transform(
             reduce(picture, self._factor).astype(np.float32), _GREY_AND_COLOUR
         )
@@ -101,9 +100,10 @@ class ShiftSearch:
     def _rectifications(self, points: np.ndarray) -> Iterator[np.ndarray]:
         """For each plane that two of the first three vanishing points span, the warp that faces it."""
         least, most = self._params.perspective
+        places = np.vstack([self._ring, self._hole])[:, :2] - self._centre
         for one, other in combinations(points[:3], 2):
             horizon = np.cross(one, other) @ _translation(*self._centre)
-            if least * abs(horizon[2]) < np.hypot(*horizon[:2]) * self._radius < most * abs(horizon[2]):
+            if least * abs(horizon[2]) < np.abs(places @ horizon[:2]).max() < most * abs(horizon[2]):
                 yield np.vstack([np.eye(3)[:2], horizon / horizon[2]])
 
     def _costs(self, rectification: np.ndarray) -> _Plane:

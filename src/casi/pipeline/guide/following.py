@@ -1,5 +1,7 @@
 """Holding a picture to its guide: it keeps the guide's edges, and may add only what the guide lacks."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -18,10 +20,7 @@ def following_change(
     What `rgb` has beyond the guide's edges is texture, and stays as long as it is about as strong as that
     error. So a guide that is sure stands as it is, and one that is not leaves the patches free.
     """
-
-    def pooled(values: np.ndarray) -> np.ndarray:
-        return cv2.GaussianBlur(reduce(values, 2), (0, 0), params.pooling_sigma / 2)
-
+    pooled = partial(_pooled, sigma=params.pooling_sigma)
     gap, variance = rgb - guide, reduce(error, 2) ** 2 + np.float32(1e-4)
     broad = cv2.GaussianBlur(gap, (0, 0), params.edge_sigma)
     fine, edges = gap - broad, guide - cv2.GaussianBlur(guide, (0, 0), params.edge_sigma)
@@ -49,14 +48,18 @@ def averaging_change(rgb: np.ndarray, guide: np.ndarray, params: FollowingParams
     def detail_of(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """And its local energy, at half the size."""
         detail = picture - cv2.GaussianBlur(picture, (0, 0), params.detail_sigma)
-        energy = reduce(cv2.transform(detail, _MEAN) ** 2, 2)
-        return detail, cv2.GaussianBlur(energy, (0, 0), params.detail_pooling_sigma / 2)
+        return detail, _pooled(cv2.transform(detail, _MEAN) ** 2, params.detail_pooling_sigma)
 
     gap, before = guide - rgb, detail_of(rgb)[1] + params.faint_detail
     gap -= cv2.blur(gap, (params.tint_sides[1],) * 2)  # A broad difference is more often the guide's tint.
     change = _scaled(gap, params.guide_share * np.minimum(detail_of(guide)[1] / before, 1))
     detail, after = detail_of(rgb + change)
     return change + _scaled(detail, np.sqrt(np.maximum(before / (after + params.faint_detail), 1)) - 1)
+
+
+def _pooled(values: np.ndarray, sigma: float) -> np.ndarray:
+    """Their local mean, at half the size."""
+    return cv2.GaussianBlur(reduce(values, 2), (0, 0), sigma / 2)
 
 
 def _scaled(values: np.ndarray, factors: np.ndarray) -> np.ndarray:
