@@ -109,6 +109,25 @@ def test_a_deep_grey_photo_takes_from_a_colour_shot(tmp_path):
     assert peak_signal_noise_ratio(truth[HOLE], result[HOLE]) > 28
 
 
+def test_a_blurred_shot_is_sharpened(tmp_path):
+    blurred = cv2.GaussianBlur(SCENE, None, 1.5)
+    result = casi.fill(with_object(RED_BALL), HOLE, sources=[saved(blurred, tmp_path / "shot.png")])
+    assert psnr(result) > psnr(blurred) + 2
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.uint16, 257), (np.float32, 1 / 255)])
+@pytest.mark.parametrize("channels", [np.s_[:], 1])
+def test_a_clean_shot_gets_the_photos_grain(tmp_path, dtype, scale, channels):
+    smooth = cv2.GaussianBlur(SCENE, None, 1)[..., channels] * 0.8 + 25
+    grain = np.random.default_rng(0).normal(0, 5, HOLE.shape)
+    photo = (smooth.T + grain.T).T
+    photo[HOLE] = 255
+    shot = saved(smooth.round().astype(np.uint8), tmp_path / "shot.png")
+    added = casi.fill((photo * scale).astype(dtype), HOLE, sources=[shot]) / scale - smooth
+    assert 3 < added[HOLE].std() < 6
+    assert np.abs(cv2.blur(added, (9, 9))[HOLE]).mean() < 2
+
+
 def test_the_command_names_its_sources_and_redoes_a_photo_when_the_library_changes(library, tmp_path):
     (photos := tmp_path / "photos").mkdir()
     saved(with_object(RED_BALL), photos / "a.png")

@@ -89,6 +89,7 @@ def fill_in_place(
 ) -> tuple[Path, ...]:
     """Fill the hole from other shots where they show it, then by the pipeline. Returns the shots used."""
     from casi.pipeline.extending import for_extrapolating
+    from casi.pipeline.fill import fill_photo
     from casi.pipeline.wrapping import fill_wrapped
 
     settings, picture = _settings(photo, hole, options), Picture(photo.pixels, photo.cmyk)
@@ -97,13 +98,16 @@ def fill_in_place(
     if alpha is not None:
         settings = for_extrapolating(settings, down=True, across=True)
     used: list[Path] = []
+    errors = None
     if (options.library is not None or options.sources) and hole.any():
         if photo.cmyk:
             raise ImageError("Other shots can fill a grey or RGB photo, but not a CMYK one.")
         from casi.api.sources import fill_from_shots  # It loads libvips, which a plain fill can spare.
 
-        hole, used = fill_from_shots(pixels, hole, options)
+        hole, used, errors = fill_from_shots(pixels, hole, options)
     fill_wrapped(pixels, hole, _wrapping(photo, options), settings, on_progress or _ignore)
+    if errors is not None and options.refine != "none":
+        fill_photo(pixels, errors > 0, replace(settings, errors=errors), _ignore)
     if alpha is not None:
         alpha[:] = opaque_value(picture)
     return tuple(used)

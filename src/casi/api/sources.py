@@ -10,7 +10,7 @@ from casi.api.pictures import Given, photo_and_hole
 from casi.errors import OptionError
 from casi.library.histograms import Kind
 from casi.library.index import AnyLibrary, updated
-from casi.library.second_shots import copy_from_shots
+from casi.library.second_shots import Copied, copy_from_shots
 from casi.library.target import Target
 
 NEAREST = 32
@@ -51,10 +51,8 @@ def similar(
     return [Similar(neighbour.path, neighbour.distance) for neighbour in neighbours]
 
 
-def fill_from_shots(
-    pixels: np.ndarray, hole: np.ndarray, options: FillOptions
-) -> tuple[np.ndarray, list[Path]]:
-    """Fill `pixels` in place as far as other shots allow. Returns the hole left, and the shots used."""
+def fill_from_shots(pixels: np.ndarray, hole: np.ndarray, options: FillOptions) -> Copied:
+    """Fill `pixels` in place as far as other shots allow."""
     target, shots = Target(pixels, hole), [Path(source) for source in options.sources]
     if options.library is not None:
         nearest = target.neighbours(updated(options.library), NEAREST)

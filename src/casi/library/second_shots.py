@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from casi.imaging.regions import Regions
 from casi.imaging.resampling import enlarge, reduce, reduction_to
 from casi.imaging.smooth import smooth_fill
 from casi.imaging.values import as_rgb, colour_channels, eight_bit, full_scale, rounded
+from casi.library import softness
 from casi.library.alignment import Aligner, match_tone, residual_flow, warp
 from casi.library.object_check import has_overlay, object_in
 from casi.library.target import Target
@@ -34,8 +36,15 @@ _SAME_PIXELS, _SAMPLE = 0.6, np.s_[::7, ::7]
 _CONVERGED, _MOST_FLOWS = 0.5, 2
 
 
-def copy_from_shots(target: Target, shots: Iterable[Path]) -> tuple[np.ndarray, list[Path]]:
-    """Write what the shots show of the hole into the target. Returns the hole left, and the shots used."""
+class Copied(NamedTuple):
+    left: np.ndarray  # The part of the hole that no shot could give.
+    used: list[Path]
+    errors: np.ndarray | None  # Above 0 where a shot was softer than the photo: the detail that it lacks.
+
+
+def copy_from_shots(target: Target, shots: Iterable[Path]) -> Copied:
+    """Write what the shots show of the hole into the target."""
+    errors = None
     left, used, aligner = target.hole.copy(), [], None
     patches: list[tuple[Box, np.ndarray, np.ndarray]] = []
     regions = Regions(target.hole, ContextParams.longest_region, ContextParams.longest_region_in_depths)
@@ -52,7 +61,10 @@ def copy_from_shots(target: Target, shots: Iterable[Path]) -> tuple[np.ndarray, 
             box = region.box.padded(margin).clipped(left.shape)
             wanted = regions.own(region, box) & left[box.slices]
             if wanted.any() and (patch := _aligned_patch(target, box, wanted, shot, hidden, matrix)):
-                values, usable = patch
+                values, usable, lacking = patch
+                if lacking is not None:
+                    errors = np.zeros(left.shape, np.float32) if errors is None else errors
+                    np.copyto(errors[box.slices], lacking, where=usable)
                 patches.append((box, usable, rounded(values[usable], target.pixels.dtype)))
                 left[box.slices] &= ~usable
         if np.count_nonzero(left) < before:
@@ -62,7 +74,7 @@ def copy_from_shots(target: Target, shots: Iterable[Path]) -> tuple[np.ndarray, 
     # Written last, because each shot is checked against the object while that is still in the photo.
     for box, usable, values in patches:
         target.pixels[box.slices][usable] = values
-    return left, used
+    return Copied(left, used, errors)
 
 
 def _worth_aligning(target: Target, shots: Iterable[Path]) -> Iterator[tuple[Path, np.ndarray]]:
@@ -84,8 +96,8 @@ def _aligned_patch(
     shot: np.ndarray,
     hidden: np.ndarray | None,
     matrix: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The shot over `box` in the photo's own channels, and which of the `wanted` pixels it can fill."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None] | None:
+    """The shot over `box` in the photo's channels, which `wanted` pixels it can fill, and its errors."""
     pixels, hole = target.pixels[box.slices], target.hole[box.slices]
     known, colours = known_values(pixels, hole), colour_channels(pixels.shape[2])
     photo, flow = known[..., :colours], np.zeros((*box.shape, 2), np.float32)
@@ -111,10 +123,14 @@ def _aligned_patch(
     usable, ring = wanted & clear, ring & clear
     if usable.sum() < _LEAST_COVERAGE * wanted.sum() or ring.sum() < _FEWEST_KNOWN:
         return None
+    errors, away = None, ring & ~grow(hole | ~inside, softness.REACH)
+    if softness.is_softer(values, photo, away):
+        values = softness.sharpened(smooth_fill(values, ~clear), photo, away)
+        errors = softness.missing_detail(values, photo, away)
     # Poisson blending (Pérez et al. 2003): the ring's error is spread inwards. Alpha is only interpolated.
     whole = np.dstack([values, np.zeros_like(known[..., colours:])])
     whole += smooth_fill(known - whole, ~ring)
-    return whole, usable
+    return whole, usable, errors
 
 
 def _object_shown(shot: np.ndarray, pixels: np.ndarray, hole: np.ndarray, error: float) -> np.ndarray:

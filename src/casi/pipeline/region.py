@@ -14,6 +14,8 @@ from casi.pipeline.ground.enclosure import enclosed_fill
 from casi.pipeline.ground.page import read_page
 from casi.pipeline.ground.stars import starry_fill
 from casi.pipeline.guide import make_guide
+from casi.pipeline.guide.estimate import guide_from_estimate
+from casi.pipeline.guide.prediction import Guide
 from casi.pipeline.pyramid import Pyramid
 from casi.pipeline.rim import without_rim
 from casi.pipeline.settings import Report, Settings
@@ -30,7 +32,12 @@ def fill_region(
     curve = ToneCurve.of(pixels, hole, colours, params.values)
     working = curve.encoded(pixels, context.blank)
     pyramid = Pyramid(working, hole, context.focus, context.depth, settings.cmyk, params.context)
-    pyramid, values = _fill_context(pyramid, settings, report)
+    if settings.errors is None:
+        pyramid, values = _fill_context(pyramid, settings, report)
+    else:
+        errors = settings.errors[context.box.slices] / np.float32(curve.scale)
+        guide = guide_from_estimate(pyramid, curve.encoded(pixels, errors == 0), errors)
+        values = _follow(pyramid, guide, settings)
 
     focus = pyramid.focus.moved(context.box.top, context.box.left)
     own = regions.own(region, focus)
@@ -62,8 +69,11 @@ def _fill_context(pyramid: Pyramid, settings: Settings, report: Report) -> tuple
 
 def fill_hole(pyramid: Pyramid, settings: Settings, report: Report) -> np.ndarray:
     """The pyramid's focus with its hole filled, in the photo's own channels and range, as float32."""
+    return _follow(pyramid, make_guide(pyramid, settings, report), settings)
+
+
+def _follow(pyramid: Pyramid, guide: Guide, settings: Settings) -> np.ndarray:
     params = settings.params
-    guide = make_guide(pyramid, settings, report)
     synthesis = synthesise(pyramid, guide, settings.seed, params.synthesis, params.following)
     return blend(pyramid, guide, synthesis, params.blend, params.following)
 

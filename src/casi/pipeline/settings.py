@@ -25,11 +25,13 @@ class Settings:
     cmyk: bool = False
     avoid: np.ndarray | None = None
     bundled: bool = True  # A model that the user chose fills thin holes too.
+    # Each pixel's error, in the photo's units, if the hole holds an estimate that only lacks fine detail.
+    errors: np.ndarray | None = None
     params: Params = field(default_factory=Params)
 
     @property
     def thin_by_tiles(self) -> bool:
-        return self.bundled and self.refine == "patch"
+        return self.bundled and self.refine == "patch" and self.errors is None
 
     def __post_init__(self) -> None:
         if self.refine not in ("patch", "neural", "none"):

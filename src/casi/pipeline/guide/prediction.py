@@ -9,7 +9,7 @@ from casi.imaging.resampling import enlarge, mirrored_crop, reduce
 from casi.imaging.texture import with_texture
 from casi.models.inpainter import Inpainter
 from casi.pipeline.guide.surface import fit_surface
-from casi.pipeline.params import GuideParams
+from casi.pipeline.params import ContextParams, GuideParams
 from casi.pipeline.pyramid import Level, Pyramid
 
 
@@ -50,9 +50,7 @@ def predict(pyramid: Pyramid, network: Inpainter, params: GuideParams) -> Guide:
     """Run the network, unless the hole is a speck, or a smooth surface explains its surroundings."""
     index = min(pyramid.level_at_depth(network.hole_depth), pyramid.start + 1)
     level = pyramid.levels[index]
-    scale = np.array([255, 255, 255, 255 * pyramid.params.texture_gain], np.float32)
-    values = level.image / scale
-    values = with_texture(values[..., :3], np.ascontiguousarray(values[..., 3]), level.hole)
+    values, scale = network_input(level.image, level.hole, pyramid.params)
     hole = level.hole[level.focus.slices]
     if np.count_nonzero(hole) <= params.largest_speck or hole.size > params.largest_area:
         return Guide(values * scale, index, predicted=False)
@@ -66,6 +64,15 @@ def predict(pyramid: Pyramid, network: Inpainter, params: GuideParams) -> Guide:
     colours += (surface - colours) * (confidence * hole[..., None])
     error = None if network.error is None else np.full(level.hole.shape, network.error, np.float32)
     return Guide(np.clip(image, 0, 255), index, error, confidence)
+
+
+def network_input(
+    image: np.ndarray, hole: np.ndarray, params: ContextParams
+) -> tuple[np.ndarray, np.ndarray]:
+    """A level's image, smoothly filled and from 0 to 1, and the factors that undo that scaling."""
+    scale = np.array([255, 255, 255, 255 * params.texture_gain], np.float32)
+    values = image / scale
+    return with_texture(values[..., :3], np.ascontiguousarray(values[..., 3]), hole), scale
 
 
 def _inpaint(values: np.ndarray, level: Level, network: Inpainter, margin: int) -> None:
