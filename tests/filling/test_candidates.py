@@ -82,7 +82,7 @@ def test_shift_errors_are_plain_sums():
     planes = np.float32([*rng.uniform(0, 60, (2, 40, 50)), rng.random((40, 50)) < 0.7])
     ring, hole = (rng.integers((8, 8, 0), (42, 32, 3), (count, 3)) for count in (30, 9))
     sums, expected = np.zeros((2, 3, 3, 16, 16), np.float32)
-    shift_errors(planes, ring, hole, 40.0, sums)
+    shift_errors(0, 16, planes, ring, hole, 40.0, sums)
     for x, y, sector in ring:
         near = planes[:, y - 8 : y + 8, x - 8 : x + 8]
         errors = np.abs(near[:2] - planes[:2, y, x, None, None]).sum(0).clip(max=40)

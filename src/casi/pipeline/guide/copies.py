@@ -18,7 +18,7 @@ from casi.imaging.resampling import reduce, reduction_to
 from casi.pipeline.guide.kernels.copies import align, shift_errors
 from casi.pipeline.params import CopyParams, by_depth
 from casi.pipeline.pyramid import Level
-from casi.runtime.threads import side_by_side
+from casi.runtime.threads import over_rows, side_by_side
 
 _SECTORS = 6
 # The sectors of the ring that each copy in turn has to explain: all, or two that are neighbours.
@@ -120,7 +120,8 @@ class ShiftSearch:
         planes[2] = planes[2] > 0.9
 
         sums = np.zeros((3, _SECTORS, 2 * reach, 2 * reach), np.float32)
-        shift_errors(planes, *np.split(points, [len(self._ring)]), params.largest_error, sums)
+        work, samples = reach**2 * len(points), np.split(points, [len(self._ring)])
+        over_rows(shift_errors, 2 * reach, work, planes, *samples, params.largest_error, sums)
         errors, seen, covered = np.einsum("gs,ksyx->kgyx", _GROUPS, sums)
         ring, hole = (
             _GROUPS @ np.bincount(each[:, 2], minlength=_SECTORS).astype(np.float32) + 1

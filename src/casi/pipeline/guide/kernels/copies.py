@@ -8,7 +8,13 @@ from casi.runtime.compiled import kernel
 
 @kernel
 def shift_errors(
-    planes: np.ndarray, ring: np.ndarray, hole: np.ndarray, cap: float, sums: np.ndarray
+    first: int,
+    last: int,
+    planes: np.ndarray,
+    ring: np.ndarray,
+    hole: np.ndarray,
+    cap: float,
+    sums: np.ndarray,
 ) -> None:
     """Add to `sums` (3 x sectors x shifts x shifts): the ring's error, its known points, and the hole's.
 
@@ -17,7 +23,7 @@ def shift_errors(
     """
     span, most = uint64(sums.shape[3]), float32(cap)
     reach = sums.shape[3] // 2
-    for down in range(sums.shape[2]):
+    for down in range(first, last):
         for point in range(len(ring)):
             x, y, sector = ring[point, 0], ring[point, 1], ring[point, 2]
             row, start = y + down - reach, uint64(x - reach)
