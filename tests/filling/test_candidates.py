@@ -8,11 +8,12 @@ from casi.imaging.boxes import Box
 from casi.imaging.masks import depths
 from casi.pipeline.guide.candidates import Candidates
 from casi.pipeline.guide.copies import ShiftSearch
+from casi.pipeline.guide.distinct import distinct_things
 from casi.pipeline.guide.kernels.cells import add_detail, summarise
 from casi.pipeline.guide.kernels.copies import align, shift_errors
 from casi.pipeline.guide.kernels.rays import cast_rays
 from casi.pipeline.guide.lines import vanishing_points
-from casi.pipeline.params import CopyParams, JudgeParams, LineParams
+from casi.pipeline.params import CopyParams, DistinctParams, JudgeParams, LineParams
 from casi.pipeline.pyramid import Level
 
 
@@ -129,3 +130,13 @@ def test_no_plane_is_searched_whose_horizon_nearly_meets_the_ring():
     for crossing in range(200, 300, 4):
         points = np.array([(crossing, 0, 1), (0, crossing, 1)], float)
         assert all(np.allclose(shift.homography[2, :2], 0) for shift in search.best(points))
+
+
+def test_only_what_shows_once_and_does_not_touch_the_hole_is_distinct(disc):
+    picture, hole = np.full((200, 301, 4), 120, np.uint8), disc((200, 301), 100, 150, 30)
+    lone, touching = disc(hole.shape, 100, 50, 8), disc(hole.shape, 100, 184, 8)
+    picture[lone], picture[touching] = (250, 20, 20, 0), (20, 250, 20, 0)
+    for column in (40, 150, 260):
+        picture[disc(hole.shape, 25, column, 8)] = 20, 20, 250, 0
+    found = distinct_things(Level(picture, hole, Box.around(hole), 30), DistinctParams())
+    assert found[lone].all() and not found[~disc(hole.shape, 100, 50, 20)].any()

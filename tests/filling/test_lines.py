@@ -43,6 +43,19 @@ def test_lines_run_through(disc, shapes, row, column):
     assert np.abs(filled.astype(int) - scene)[hole].mean() < 6  # The grain alone gives 3.4.
 
 
+@pytest.mark.parametrize("left", [100, 290])
+def test_a_sticker_is_not_cloned_with_the_fence_that_it_is_on(disc, left):
+    def rectangle(x, y, width, height, colour):
+        return [(x, y), (x + width, y), (x + width, y + height), (x, y + height)], colour
+
+    posts = [rectangle(x, 0, 9, 300, (30, 90, 100)) for x in range(0, 400, 37)]
+    rails = [rectangle(0, y, 400, 7, (60, 70, 80)) for y in (30, 70, 200, 270)]
+    scene = drawn([*posts, *rails, rectangle(left, 135, 22, 16, (240, 30, 30))])
+    hole = disc((300, 400), 150, 200, 62)
+    red, green, _ = casi.fill(scene, hole)[hole].T.astype(int)
+    assert (red - green).max() < 35  # The wall has 10.
+
+
 @pytest.mark.parametrize("kind", ["uint16", "float", "alpha", "cmyk", "grey"])
 def test_lines_run_through_in_every_kind_of_picture(disc, kind):
     scene, hole = drawn(SLATS), disc((300, 400), 150, 200, 62)

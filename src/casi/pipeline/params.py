@@ -226,6 +226,17 @@ class CopyParams:
 
 
 @dataclass(frozen=True)
+class DistinctParams:
+    """Things that show only once. Lengths are in the judge's cells."""
+
+    window: int = 11  # A cell's surroundings are the median over this square, so larger things are not found.
+    least_contrast: float = 40  # With those, in weighted grey levels. Barring fainter things spoils textures.
+    likeness: float = 0.5  # Of that contrast. A cell that differs by less is alike.
+    apart: int = 10  # Nearer cells may show the same thing.
+    most_alike: int = 2  # Far cells. So few may be chance.
+
+
+@dataclass(frozen=True)
 class JudgeParams:
     """Mixing the candidates. The judge was trained at this scale, so a great change needs a new one."""
 
@@ -234,6 +245,7 @@ class JudgeParams:
     seed_share: float = 0.6  # Of the candidates that any seed but 0 keeps, so that it gives another fill.
     lines: LineParams = LineParams()
     copies: CopyParams = CopyParams()
+    distinct: DistinctParams = DistinctParams()
 
 
 @dataclass(frozen=True)

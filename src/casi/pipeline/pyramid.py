@@ -27,11 +27,12 @@ class Level:
     hole: np.ndarray
     focus: Box
     depth: float
+    barred: np.ndarray | None = None  # Known pixels that are not to be copied.
 
     @cached_property
     def usable(self) -> np.ndarray:
         """Whether the patch with its top left corner at each pixel may be copied."""
-        usable = ~touched_squares(self.hole, PATCH)
+        usable = ~touched_squares(self.hole if self.barred is None else self.hole | self.barred, PATCH)
         usable[-(PATCH - 1) :] = usable[:, -(PATCH - 1) :] = False
         return usable
 

@@ -9,6 +9,7 @@ from casi.imaging.masks import as_bytes, depths, grow, reduce_mask
 from casi.imaging.resampling import padded_crop, reduce
 from casi.models.judge import CELL, FEATURES, MULTIPLE
 from casi.pipeline.guide.copies import Shift, ShiftSearch
+from casi.pipeline.guide.distinct import distinct_things
 from casi.pipeline.guide.kernels.cells import EVIDENCE, SUMMARY, describe, summarise, weigh_copy
 from casi.pipeline.guide.kernels.rays import cast_rays
 from casi.pipeline.guide.lines import vanishing_points
@@ -32,6 +33,7 @@ class Candidates:
         features: K x h x w x 16 bytes of evidence. `kernels.cells.describe` lists them.
         context: h x w x 4 bytes: a cell's share of hole, whether it is known, its depth and its texture.
         homographies: For each copy, from the hole to its source.
+        distinct: A mask over the level of the things that no copy may show, or None.
     """
 
     def __init__(self, level: Level, seed: int, params: JudgeParams) -> None:
@@ -49,9 +51,14 @@ class Candidates:
             # The pixels beside a mask often hold a trace of the object, so rays start one further out.
             self._signed = depths(outside < 1.5) - np.maximum(outside - 1.5, 0)
 
-        (points, supports), _ = side_by_side(
-            partial(vanishing_points, grey, outside, level, params.lines), start_search
+        (points, supports), _, self.distinct = side_by_side(
+            partial(vanishing_points, grey, outside, level, params.lines),
+            start_search,
+            partial(distinct_things, level, params.distinct),
         )
+        self._source = self._picture.copy()
+        if self.distinct is not None:
+            self._source[self.distinct, 3] = 0
         shifts, pencils = self._search.best(points), list(zip(points, supports, strict=True))
         if seed:
             rng = np.random.default_rng(seed)
@@ -121,7 +128,7 @@ class Candidates:
         """Where the source is unknown too, take the source's source. Returns each cell's number of steps."""
         box, flags = self.box, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         warp = homography @ [[1, 0, box.left], [0, 1, box.top], [0, 0, 1]]
-        cv2.warpPerspective(self._picture, warp, box.shape[::-1], out, flags)
+        cv2.warpPerspective(self._source, warp, box.shape[::-1], out, flags)
         steps = np.ones(self._known.shape, np.float32)
         for _ in range(1, self._repeats):
             missing = cv2.extractChannel(out, 3) != 255
@@ -129,7 +136,7 @@ class Candidates:
                 break
             steps += missing[CELL // 2 :: CELL, CELL // 2 :: CELL]
             warp = homography @ warp
-            further = cv2.warpPerspective(self._picture, warp, box.shape[::-1], None, flags)
+            further = cv2.warpPerspective(self._source, warp, box.shape[::-1], None, flags)
             cv2.copyTo(further, as_bytes(missing), out)
         return steps
 

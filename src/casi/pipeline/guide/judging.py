@@ -35,9 +35,8 @@ def judged(pyramid: Pyramid, guide: Guide, judge: Judge, seed: int, params: Judg
     errors = np.ones(level.hole.shape, np.float32)
     errors[inside.slices] = enlarge(error, CELL, box.shape)[part]
     shares = gains[1:copies] / (gains.sum(0) + np.float32(1e-3))
-    return replace(
-        guide, image=image, level=index, error=errors, copies=Copies(candidates.homographies, shares, box)
-    )
+    used = Copies(candidates.homographies, shares, box)
+    return replace(guide, image=image, level=index, error=errors, copies=used, distinct=candidates.distinct)
 
 
 def level_to_judge(pyramid: Pyramid, guide: Guide, params: JudgeParams) -> tuple[int, Level]:

@@ -34,6 +34,7 @@ class Guide:
     predicted: bool = True  # False for a mere smooth fill.
     start: int | None = None  # The level at which synthesis starts. None: the guide is the fill.
     copies: Copies | None = None
+    distinct: np.ndarray | None = None  # A mask over the level, of things that patches are not to clone.
 
     def weight(self, least: float) -> float:
         """How far to move colours towards the guide: `least` with no confidence, and 1 with full."""

@@ -4,14 +4,14 @@ Each level alternates between matching patches and letting them vote, as in Wexl
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import cv2
 import numpy as np
 
 from casi.imaging.masks import as_bytes
-from casi.imaging.resampling import reduce
+from casi.imaging.resampling import reduce, resize
 from casi.pipeline.guide.following import following_change
 from casi.pipeline.guide.prediction import Guide
 from casi.pipeline.params import FollowingParams, SynthesisParams
@@ -39,7 +39,8 @@ def synthesise(
     if (start := guide.start) is None:
         return None
     transparency = transparency_of(pyramid)
-    nnf = coarsest = _match_guide(pyramid.levels[start], start, guide, transparency, seed, params, following)
+    level = _without(pyramid.levels[start], guide.distinct, pyramid.params.least_sources)
+    nnf = coarsest = _match_guide(level, start, guide, transparency, seed, params, following)
     for index in reversed(range(start)):
         nnf.vote()
         _follow(nnf, guide, index + 1, following)
@@ -60,6 +61,14 @@ def synthesise(
         return Synthesis(start, coarsest, nnf, None)
     nnf.vote(last=True)
     return Synthesis(start, coarsest, nnf, nnf.image[nnf.box.slices][..., 3])
+
+
+def _without(level: Level, things: np.ndarray | None, least_sources: int) -> Level:
+    """The level with `things`, a mask at any scale, barred. Finer levels stay near the sources found here."""
+    if things is None:
+        return level
+    barred = replace(level, barred=resize(as_bytes(things) * np.uint8(255), level.hole.shape) > 0)
+    return barred if np.count_nonzero(barred.usable) >= least_sources else level
 
 
 def _match_guide(
