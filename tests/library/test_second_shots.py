@@ -128,6 +128,15 @@ def test_a_clean_shot_gets_the_photos_grain(tmp_path, dtype, scale, channels):
     assert np.abs(cv2.blur(added, (9, 9))[HOLE]).mean() < 2
 
 
+@pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.uint16, 257), (np.float32, 1 / 255)])
+def test_a_soft_shot_keeps_a_lamp_that_is_brighter_than_all_of_the_photo(tmp_path, dtype, scale):
+    lamp, dim = np.hypot(*(np.indices(HOLE.shape).T - (250, 300)).T), SCENE * 0.3
+    shot = np.where(lamp[..., None] < 25, (250, 240, 90), cv2.GaussianBlur(dim, None, 1.2)).astype(np.uint8)
+    photo = (np.where(HOLE[..., None], (0, 0, 70), dim) * scale).astype(dtype)
+    filled = casi.fill(photo, HOLE, sources=[saved(shot, tmp_path / "shot.png")]) / scale
+    assert filled[lamp < 18].mean(0) == pytest.approx((250, 240, 90), rel=0.12)
+
+
 def test_the_command_names_its_sources_and_redoes_a_photo_when_the_library_changes(library, tmp_path):
     (photos := tmp_path / "photos").mkdir()
     saved(with_object(RED_BALL), photos / "a.png")

@@ -32,15 +32,18 @@ def fill_region(
     curve = ToneCurve.of(pixels, hole, colours, params.values)
     working = curve.encoded(pixels, context.blank)
     pyramid = Pyramid(working, hole, context.focus, context.depth, settings.cmyk, params.context)
+    clipped: np.ndarray | np.bool_ = np.False_
     if settings.errors is None:
         pyramid, values = _fill_context(pyramid, settings, report)
     else:
         errors = settings.errors[context.box.slices] / np.float32(curve.scale)
         guide = guide_from_estimate(pyramid, curve.encoded(pixels, errors == 0), errors)
         values = _follow(pyramid, guide, settings)
+        # What is brighter or darker than all of the context stays as it is, since no patch could give it.
+        clipped = cv2.inRange(guide.image[pyramid.focus.slices], (1, 1, 1, 0), (254, 254, 254, 255)) == 0
 
     focus = pyramid.focus.moved(context.box.top, context.box.left)
-    own = regions.own(region, focus)
+    own = regions.own(region, focus) & ~clipped
     if settings.avoid is not None:
         avoided = settings.avoid[focus.slices] & ~context.blank[pyramid.focus.slices]
         meet_avoided(values, pyramid, own, avoided, params.blend)
