@@ -109,6 +109,14 @@ def test_a_deep_grey_photo_takes_from_a_colour_shot(tmp_path):
     assert peak_signal_noise_ratio(truth[HOLE], result[HOLE]) > 28
 
 
+@pytest.mark.parametrize("marker", [np.nan, -9999])
+def test_values_that_mark_no_data_beside_the_hole_do_not_spoil_a_shot(tmp_path, marker):
+    photo = with_object(RED_BALL) / np.float32(255)
+    photo[240:260, 351:360] = marker
+    result = casi.fill(photo, HOLE, sources=[saved(second_shot(SCENE), tmp_path / "shot.png")])
+    assert peak_signal_noise_ratio(SCENE[HOLE] / np.float32(255), result[HOLE]) > 28
+
+
 def test_a_blurred_shot_is_sharpened(tmp_path):
     blurred = cv2.GaussianBlur(SCENE, None, 1.5)
     result = casi.fill(with_object(RED_BALL), HOLE, sources=[saved(blurred, tmp_path / "shot.png")])

@@ -19,7 +19,8 @@ from casi.library import softness
 from casi.library.alignment import Aligner, match_tone, residual_flow, warp
 from casi.library.object_check import has_overlay, object_in
 from casi.library.target import Target
-from casi.pipeline.params import ContextParams
+from casi.pipeline.params import ContextParams, ValueParams
+from casi.pipeline.values import no_data
 
 _LEAST_CONTEXT, _RING = 24, 6
 _FEWEST_KNOWN = 64
@@ -99,9 +100,12 @@ def _aligned_patch(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None] | None:
     """The shot over `box` in the photo's channels, which `wanted` pixels it can fill, and its errors."""
     pixels, hole = target.pixels[box.slices], target.hole[box.slices]
-    known, colours = known_values(pixels, hole), colour_channels(pixels.shape[2])
+    colours = colour_channels(pixels.shape[2])
+    missing = no_data(pixels, hole, colours, ValueParams())
+    unknown = hole if missing is None else hole | missing
+    known = known_values(pixels, unknown)
     photo, flow = known[..., :colours], np.zeros((*box.shape, 2), np.float32)
-    band, moved = grow(hole, _RING) & ~hole, np.inf
+    band, moved = grow(hole, _RING) & ~unknown, np.inf
     for flows in range(_MOST_FLOWS + 1):
         values, inside = warp(shot, hidden, matrix, box, flow)
         ring = band & inside
@@ -111,7 +115,7 @@ def _aligned_patch(
         values = match_tone(values, photo, ring)
         if flows == _MOST_FLOWS or moved < _CONVERGED:
             break
-        flow += (step := residual_flow(photo, values, hole | ~inside))
+        flow += (step := residual_flow(photo, values, unknown | ~inside))
         moved = np.abs(step[ring]).mean()
 
     level = full_scale(pixels.dtype) / 255
@@ -123,7 +127,7 @@ def _aligned_patch(
     usable, ring = wanted & clear, ring & clear
     if usable.sum() < _LEAST_COVERAGE * wanted.sum() or ring.sum() < _FEWEST_KNOWN:
         return None
-    errors, away = None, ring & ~grow(hole | ~inside, softness.REACH)
+    errors, away = None, ring & ~grow(unknown | ~inside, softness.REACH)
     if softness.is_softer(values, photo, away):
         values = softness.sharpened(smooth_fill(values, ~clear), photo, away)
         errors = softness.missing_detail(values, photo, away)
