@@ -77,7 +77,11 @@ if __name__ == "__main__":
         moved = (0.93 * cv2.warpAffine(scene, matrix, (512, 512), borderMode=cv2.BORDER_REFLECT)).astype(
             np.uint8
         )
-        for name, truth, shot in (("a moved, darker shot", scene, moved), ("a stereo pair", left, right)):
+        for name, truth, shot in (
+            ("a moved, darker shot", scene, moved),
+            ("the same, blurred", scene, cv2.GaussianBlur(moved, None, 1.5)),
+            ("a stereo pair", left, right),
+        ):
             hole = cv2.circle(np.zeros(truth.shape[:2], np.uint8), (330, 280), 55, 1, -1) > 0
             second_shot(name, truth, shot, hole, small)
         search(small, truth, hole)
