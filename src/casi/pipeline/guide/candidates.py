@@ -56,8 +56,9 @@ class Candidates:
             start_search,
             partial(distinct_things, level, params.distinct),
         )
-        self._source = self._picture.copy()
+        self._source = self._picture
         if self.distinct is not None:
+            self._source = self._picture.copy()
             self._source[self.distinct, 3] = 0
         shifts, pencils = self._search.best(points), list(zip(points, supports, strict=True))
         if seed:
