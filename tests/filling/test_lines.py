@@ -85,6 +85,19 @@ def test_an_edge_in_a_large_photo_is_as_sharp_and_as_grainy_as_beside_the_hole(d
     assert np.diff(filled[wall]).std() == pytest.approx(np.diff(truth[wall]).std(), rel=0.2)
 
 
+def test_the_colours_beside_a_curved_skyline_do_not_run_together(disc):
+    hole, across = disc((300, 400), 150, 200, 62), np.linspace(0, 400, 200)
+    shares = []
+    for phase in range(6):
+        tops = 150 + 14 * np.sin(across / 45 + phase) + 6 * np.sin(across / 17 + 2 * phase)
+        hill = [*zip(across, tops, strict=True), (400, 300), (0, 300)]
+        blue = casi.fill(drawn([(hill, (120, 80, 50))], wall=(140, 185, 235)), hole)[..., 2]
+        sky = (blue > 142).view(np.uint8)
+        away = cv2.morphologyEx(sky, cv2.MORPH_GRADIENT, np.ones((7, 7))) == 0
+        shares.append((np.abs(blue - np.where(sky, 235, 50))[hole & away] > 15).mean())
+    assert np.mean(shares) < 0.015
+
+
 def test_foliage_gets_no_streaks(disc):
     """Along a streak nothing changes, so the slopes round a pixel would share one direction."""
     rng, hole = np.random.default_rng(0), disc((300, 400), 150, 200, 62)

@@ -8,6 +8,11 @@ from casi.imaging.smooth import smooth_fill
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
+def finer_than(picture: np.ndarray, sigma: float) -> np.ndarray:
+    """What a Gaussian blur takes from a float picture."""
+    return picture - cv2.GaussianBlur(picture, (0, 0), sigma).reshape(picture.shape)
+
+
 def gradient_energy(rgb: np.ndarray) -> np.ndarray:
     """The sum of the absolute steps in brightness to the right and downwards, in the type of `rgb`."""
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)

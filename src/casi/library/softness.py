@@ -6,6 +6,8 @@ Pictures are H x W x C float32, and aligned. `ring` marks the pixels on which th
 import cv2
 import numpy as np
 
+from casi.imaging.texture import finer_than
+
 REACH = 2  # px. Nearer than this to an unknown pixel, its edge would count as detail.
 _DETAIL_SIGMA, _POOLING_SIGMA = 1.0, 2.0  # px
 _BAND_SIGMAS = (1.0, 2.5)  # px
@@ -25,7 +27,7 @@ def is_softer(shot: np.ndarray, photo: np.ndarray, ring: np.ndarray) -> bool:
 
 def sharpened(shot: np.ndarray, photo: np.ndarray, ring: np.ndarray) -> np.ndarray:
     """Unsharp masking, with the amounts that bring the shot nearest to the photo."""
-    bands = [_finer_than(shot, sigma) for sigma in _BAND_SIGMAS]
+    bands = [finer_than(shot, sigma) for sigma in _BAND_SIGMAS]
     fine, coarse = _fitted(bands, photo[ring] - shot[ring], ring)
     return shot + fine * bands[0] + coarse * bands[1]
 
@@ -46,10 +48,6 @@ def _fitted(terms: list[np.ndarray], wanted: np.ndarray, ring: np.ndarray) -> li
     return np.linalg.lstsq(rows, np.pad(wanted.ravel(), (0, len(terms))))[0].tolist()
 
 
-def _finer_than(picture: np.ndarray, sigma: float) -> np.ndarray:
-    return picture - cv2.GaussianBlur(picture, (0, 0), sigma).reshape(picture.shape)
-
-
 def _detail(picture: np.ndarray) -> np.ndarray:
     grey = cv2.transform(picture, np.full((1, picture.shape[2]), 1 / picture.shape[2]))
-    return np.abs(_finer_than(grey, _DETAIL_SIGMA))
+    return np.abs(finer_than(grey, _DETAIL_SIGMA))

@@ -241,7 +241,7 @@ class JudgeParams:
     """Mixing the candidates. The judge was trained at this scale, so a great change needs a new one."""
 
     depth: float = 160  # px. It works at the finest level at which the hole is no deeper,
-    area: int = 360**2  # and its box no larger, in px². Its cost grows with the area.
+    area: int = 520**2  # and its box no larger, in px². Its cost grows with the area.
     seed_share: float = 0.6  # Of the candidates that any seed but 0 keeps, so that it gives another fill.
     lines: LineParams = LineParams()
     copies: CopyParams = CopyParams()
@@ -254,12 +254,11 @@ class FollowingParams:
 
     edge_sigma: float = 3.5  # px. What is finer than this counts as the guide's edges, and is kept whole.
     pooling_sigma: float = 3.0  # px. Strengths are measured over this area, to be steady.
-    faint_edge: float = 0.012  # Times the squared error. A fainter edge would drown in the texture.
+    faint_edge: float = 0.1  # An edge counts half if its slope squared is this share of the error squared.
     tolerance: float = 1.4  # Times the error: the most that patches add, however much they differ.
-    tint_tolerance: float = 0.45  # The same for hue. A cloned scrap shows most by its colour.
-    tint_sides: tuple[int, int] = (3, 21)  # px. A scrap's size lies between these. What is finer is grain.
 
     guide_share: float = 0.45  # Of the finished fill, where the guide has as much detail as the patches.
+    tint_side: int = 21  # px. What counts as a broad difference.
     detail_sigma: float = 1.0  # px. What is finer counts as detail,
     detail_pooling_sigma: float = 6.0  # and is measured over this area.
     faint_detail: float = 0.3  # Grey levels, squared. Less is flat colour, which is left alone.
@@ -337,6 +336,7 @@ class BlendParams:
     most_coarse_gain: float = 1.5
 
     edge_gradient: float = 5.0  # Grey levels a px. Here a gradient weighs a quarter of what flat colour does.
+    own_gradient_share: float = 0.4  # Of the fill's own. A slighter step that no source has is smoothed out.
     flat_fidelity: float = 1.5e-4  # Weight of a pixel's present value in flat colour, where tints must go,
     busy_fidelity: float = 2e-2  # and what texture adds to that, since it hides them.
     sweeps_in_depths: float = 2  # Of the Poisson solver. The boundary has to reach the hole's middle.

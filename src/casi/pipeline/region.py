@@ -14,7 +14,7 @@ from casi.pipeline.ground.enclosure import enclosed_fill
 from casi.pipeline.ground.page import read_page
 from casi.pipeline.ground.stars import starry_fill
 from casi.pipeline.guide import make_guide
-from casi.pipeline.guide.estimate import guide_from_estimate
+from casi.pipeline.guide.estimate import guide_from_estimate, out_of_range
 from casi.pipeline.guide.prediction import Guide
 from casi.pipeline.pyramid import Pyramid
 from casi.pipeline.rim import without_rim
@@ -39,8 +39,7 @@ def fill_region(
         errors = settings.errors[context.box.slices] / np.float32(curve.scale)
         guide = guide_from_estimate(pyramid, curve.encoded(pixels, errors == 0), errors)
         values = _follow(pyramid, guide, settings)
-        # What is brighter or darker than all of the context stays as it is, since no patch could give it.
-        clipped = cv2.inRange(guide.image[pyramid.focus.slices], (1, 1, 1, 0), (254, 254, 254, 255)) == 0
+        clipped = out_of_range(guide)[pyramid.focus.slices]
 
     focus = pyramid.focus.moved(context.box.top, context.box.left)
     own = regions.own(region, focus) & ~clipped

@@ -13,7 +13,7 @@ from casi.pipeline.blend.grain import match_grain, restore_grain
 from casi.pipeline.blend.poisson import tint_change
 from casi.pipeline.blend.reduced import add_change, coarser, finer, reduced_fill
 from casi.pipeline.blend.seam import Seam
-from casi.pipeline.guide.following import averaging_change, following_change
+from casi.pipeline.guide.following import final_change
 from casi.pipeline.guide.prediction import Guide
 from casi.pipeline.params import BlendParams, FollowingParams
 from casi.pipeline.pyramid import Pyramid
@@ -79,9 +79,7 @@ def _correct(
         target = cv2.cvtColor(guide.image[near.slices], cv2.COLOR_RGBA2RGB).astype(np.float32)
         hole = pyramid.levels[level].hole[box.slices][..., None]
         fill = coarser((rgb + change * hole).clip(0, 255), box, factor)
-        followed = following_change(fill, target, guide.error[near.slices], following)
-        followed += averaging_change(fill + followed, target, following)
-        change += finer(followed, near, factor, box)
+        change += finer(final_change(fill, target, guide.error[near.slices], following), near, factor, box)
     add_change(values, pyramid, change, level)
 
 

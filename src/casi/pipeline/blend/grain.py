@@ -5,7 +5,7 @@ import numpy as np
 
 from casi.imaging.masks import known_values, ring_round, touched_squares
 from casi.imaging.resampling import enlarge, reduce
-from casi.imaging.texture import gradient_energy
+from casi.imaging.texture import finer_than, gradient_energy
 from casi.pipeline.params import BlendParams
 from casi.pipeline.pyramid import Pyramid
 from casi.pipeline.synthesis.nnf import NearestNeighbourField
@@ -28,7 +28,7 @@ def restore_grain(
     )
     most, floor = params.most_grain_gain, params.grain_floor
     gain = np.where(hole, np.clip((wanted + most * floor) / (present + floor), 1, most), 1)
-    votes += (votes - cv2.GaussianBlur(votes, (0, 0), params.grain_sigma)) * cv2.merge([gain - 1] * 4)
+    votes += finer_than(votes, params.grain_sigma) * cv2.merge([gain - 1] * 4)
 
 
 def match_grain(values: np.ndarray, pyramid: Pyramid, params: BlendParams) -> None:

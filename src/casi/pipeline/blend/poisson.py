@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from casi.imaging.masks import touched_squares
+from casi.imaging.texture import gradient_energy
 from casi.pipeline.blend.reduced import coarser, finer
 from casi.pipeline.blend.relax import relax
 from casi.pipeline.params import BlendParams
@@ -25,15 +26,18 @@ def tint_change(
     """What to add to `rgb`, the focus at the level `index`. It is solved at the coarsest level."""
     nnf, start = synthesis.coarsest, synthesis.start
     level, box, focus, factor = nnf.level, nnf.box, pyramid.levels[index].focus, 2 ** (start - index)
+    filled = nnf.image[box.slices][..., :3].astype(np.float32)
+    filled[level.focus.seen_from(box).slices] = coarser(rgb, focus, factor)
+
     across, down = (_voted_gradients(nnf, axis) for axis in (1, 0))
-    magnitude = cv2.dilate(across[..., 3] + down[..., 3], np.ones((2, 2), np.uint8))
+    # The sources' edge may have a gap, through which the colours on its two sides would run together.
+    own = params.own_gradient_share * gradient_energy(filled)
+    magnitude = cv2.dilate(np.maximum(across[..., 3] + down[..., 3], own), np.ones((2, 2), np.uint8))
     weights: np.ndarray = 1 / (1 + (magnitude / params.edge_gradient) ** 2) ** 2
     # An edge's own pixels count as flat, or they would hold their flat neighbours to their tint.
     busy = (1 - cv2.dilate(weights, np.ones((3, 3), np.uint8))) ** 4
     fidelity = params.flat_fidelity + params.busy_fidelity * busy
 
-    filled = nnf.image[box.slices][..., :3].astype(np.float32)
-    filled[level.focus.seen_from(box).slices] = coarser(rgb, focus, factor)
     solved, hole = filled.copy(), np.ascontiguousarray(level.hole[box.slices])
     sweeps = round(params.sweeps_in_depths * level.depth)
     relax(solved, hole, across, down, weights, fidelity, sweeps, params.over_relaxation)

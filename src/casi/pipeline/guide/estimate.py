@@ -17,3 +17,8 @@ def guide_from_estimate(pyramid: Pyramid, values: np.ndarray, errors: np.ndarray
     np.copyto(image[near][..., :3], tone_map.to_bytes(values[near], ~given)[..., :3], where=given[..., None])
     start = pyramid.level_with_sources(pyramid.start)
     return Guide(image, 0, errors / np.float32(tone_map.step), confidence=1, start=start)
+
+
+def out_of_range(guide: Guide) -> np.ndarray:
+    """Where the estimate has to stay, since it is brighter or darker than any patch could give it."""
+    return cv2.inRange(guide.image, (1, 1, 1, 0), (254, 254, 254, 255)) == 0

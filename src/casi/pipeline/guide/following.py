@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 
 from casi.imaging.resampling import enlarge, reduce
+from casi.imaging.texture import finer_than
 from casi.pipeline.params import FollowingParams
 
 _MEAN = np.ones((1, 3)) / 3  # The guide's error is one of brightness.
-_TINT = np.eye(3) - _MEAN
+_NEARBY = np.ones((3, 3), np.uint8)
 
 
 def following_change(
@@ -23,23 +24,21 @@ def following_change(
     pooled = partial(_pooled, sigma=params.pooling_sigma)
     gap, variance = rgb - guide, reduce(error, 2) ** 2 + np.float32(1e-4)
     broad = cv2.GaussianBlur(gap, (0, 0), params.edge_sigma)
-    fine, edges = gap - broad, guide - cv2.GaussianBlur(guide, (0, 0), params.edge_sigma)
+    fine, edges = gap - broad, finer_than(guide, params.edge_sigma)
     # By regression, the share of the guide's edges that `rgb` has lost. That loss is not texture.
     steps = cv2.transform(edges, _MEAN)
-    strength = pooled(steps * steps) + params.faint_edge * variance
-    fine += _scaled(edges, np.clip(-pooled(cv2.transform(fine, _MEAN) * steps) / strength, 0, 1))
+    lost = -pooled(cv2.transform(fine, _MEAN) * steps) / (pooled(steps * steps) + np.float32(1e-4))
+    fine += _scaled(edges, _trust(guide, error, params) * np.clip(lost, 0, 1))
     change = -gap
     for band in (fine, broad):
         excess = pooled(cv2.transform(band, _MEAN) ** 2) / (params.tolerance**2 * variance)
         change += _scaled(band, 1 / np.sqrt(np.sqrt(1 + excess**2)))  # Near 1 until the excess passes 1.
-    # Only small patches of hue are held. A broad difference is more often the guide's own tint.
-    tint: np.ndarray = cv2.transform(change + gap, _TINT)
-    tint = np.subtract(*(cv2.blur(tint, (side, side)) for side in params.tint_sides))
-    excess = pooled(cv2.transform(tint * tint, _MEAN)) / (params.tint_tolerance**2 * variance)
-    return change - _scaled(tint, 1 - 1 / np.sqrt(1 + excess**2))
+    return change
 
 
-def averaging_change(rgb: np.ndarray, guide: np.ndarray, params: FollowingParams) -> np.ndarray:
+def averaging_change(
+    rgb: np.ndarray, guide: np.ndarray, error: np.ndarray, params: FollowingParams
+) -> np.ndarray:
     """What moves `rgb` part of the way to `guide`, where that has detail of its own.
 
     The two make different mistakes, which their mean weakens. It weakens detail too, so that is made up for.
@@ -47,14 +46,38 @@ def averaging_change(rgb: np.ndarray, guide: np.ndarray, params: FollowingParams
 
     def detail_of(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """And its local energy, at half the size."""
-        detail = picture - cv2.GaussianBlur(picture, (0, 0), params.detail_sigma)
+        detail = finer_than(picture, params.detail_sigma)
         return detail, _pooled(cv2.transform(detail, _MEAN) ** 2, params.detail_pooling_sigma)
 
     gap, before = guide - rgb, detail_of(rgb)[1] + params.faint_detail
-    gap -= cv2.blur(gap, (params.tint_sides[1],) * 2)  # A broad difference is more often the guide's tint.
-    change = _scaled(gap, params.guide_share * np.minimum(detail_of(guide)[1] / before, 1))
+    gap -= cv2.blur(gap, (params.tint_side,) * 2)  # A broad difference is more often the guide's tint.
+    share = params.guide_share * _trust(guide, error, params)
+    change = _scaled(gap, share * np.minimum(detail_of(guide)[1] / before, 1))
     detail, after = detail_of(rgb + change)
     return change + _scaled(detail, np.sqrt(np.maximum(before / (after + params.faint_detail), 1)) - 1)
+
+
+def final_change(
+    rgb: np.ndarray, guide: np.ndarray, error: np.ndarray, params: FollowingParams
+) -> np.ndarray:
+    """Both of the above, for the finished fill."""
+    result = rgb + following_change(rgb, guide, error, params)
+    result += averaging_change(result, guide, error, params)
+    # An edge that is put back beside the patches' own would leave a halo: a colour that neither has nearby.
+    least, most = cv2.erode(np.minimum(rgb, guide), _NEARBY), cv2.dilate(np.maximum(rgb, guide), _NEARBY)
+    return result.clip(least, most) - rgb
+
+
+def _trust(guide: np.ndarray, error: np.ndarray, params: FollowingParams) -> np.ndarray:
+    """From 0 to 1, at half the size: how well the guide's straight edges stand out from its error.
+
+    Where candidates disagree, their mix holds a faint copy of each one's edges. Those are not to be kept.
+    """
+    pooled, grey = partial(_pooled, sigma=params.pooling_sigma), cv2.transform(guide, _MEAN)
+    across, down = (cv2.Sobel(grey, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+    # The difference of the structure tensor's eigenvalues, to which slopes add only if they run one way.
+    straight = np.hypot(pooled(across**2 - down**2), pooled(2 * across * down)) + np.float32(0.1)
+    return 1 / (1 + (params.faint_edge * pooled(error**2) / straight) ** 2)
 
 
 def _pooled(values: np.ndarray, sigma: float) -> np.ndarray:
