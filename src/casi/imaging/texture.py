@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from casi.imaging.resampling import reduce
 from casi.imaging.smooth import smooth_fill
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -18,6 +19,21 @@ def gradient_energy(rgb: np.ndarray) -> np.ndarray:
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     padded = cv2.copyMakeBorder(grey, 0, 1, 0, 1, cv2.BORDER_REFLECT_101)
     return cv2.add(cv2.absdiff(padded[:-1, 1:], grey), cv2.absdiff(padded[1:, :-1], grey))
+
+
+def local_mean(values: np.ndarray, sigma: float) -> np.ndarray:
+    """At half the size, which is enough for so smooth a result."""
+    return cv2.GaussianBlur(reduce(values, 2), (0, 0), sigma / 2)
+
+
+def structure_tensor(grey: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the difference of its eigenvalues, at half the size.
+
+    The first is the mean squared slope. To the second, slopes add only as far as they run one way.
+    """
+    across, down = (cv2.Sobel(grey, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+    xx, yy, xy = (local_mean(each, sigma) for each in (across * across, down * down, across * down))
+    return xx + yy, np.hypot(xx - yy, 2 * xy)
 
 
 def texture(energy: np.ndarray, hole: np.ndarray) -> np.ndarray:

@@ -243,6 +243,11 @@ class JudgeParams:
     depth: float = 160  # px. It works at the finest level at which the hole is no deeper,
     area: int = 520**2  # and its box no larger, in px². Its cost grows with the area.
     seed_share: float = 0.6  # Of the candidates that any seed but 0 keeps, so that it gives another fill.
+    coherence: tuple[float, float] = (
+        0.65,
+        0.9,
+    )  # The share of slopes that run one way, from texture to lines.
+    coherence_sigma: float = 4  # px. It is measured over this area.
     lines: LineParams = LineParams()
     copies: CopyParams = CopyParams()
     distinct: DistinctParams = DistinctParams()

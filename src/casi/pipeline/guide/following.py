@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from casi.imaging.resampling import enlarge, reduce
-from casi.imaging.texture import finer_than
+from casi.imaging.texture import finer_than, local_mean, structure_tensor
 from casi.pipeline.params import FollowingParams
 
 _MEAN = np.ones((1, 3)) / 3  # The guide's error is one of brightness.
@@ -21,7 +21,7 @@ def following_change(
     What `rgb` has beyond the guide's edges is texture, and stays as long as it is about as strong as that
     error. So a guide that is sure stands as it is, and one that is not leaves the patches free.
     """
-    pooled = partial(_pooled, sigma=params.pooling_sigma)
+    pooled = partial(local_mean, sigma=params.pooling_sigma)
     gap, variance = rgb - guide, reduce(error, 2) ** 2 + np.float32(1e-4)
     broad = cv2.GaussianBlur(gap, (0, 0), params.edge_sigma)
     fine, edges = gap - broad, finer_than(guide, params.edge_sigma)
@@ -47,7 +47,7 @@ def averaging_change(
     def detail_of(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """And its local energy, at half the size."""
         detail = finer_than(picture, params.detail_sigma)
-        return detail, _pooled(cv2.transform(detail, _MEAN) ** 2, params.detail_pooling_sigma)
+        return detail, local_mean(cv2.transform(detail, _MEAN) ** 2, params.detail_pooling_sigma)
 
     gap, before = guide - rgb, detail_of(rgb)[1] + params.faint_detail
     gap -= cv2.blur(gap, (params.tint_side,) * 2)  # A broad difference is more often the guide's tint.
@@ -73,16 +73,9 @@ def _trust(guide: np.ndarray, error: np.ndarray, params: FollowingParams) -> np.
 
     Where candidates disagree, their mix holds a faint copy of each one's edges. Those are not to be kept.
     """
-    pooled, grey = partial(_pooled, sigma=params.pooling_sigma), cv2.transform(guide, _MEAN)
-    across, down = (cv2.Sobel(grey, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-    # The difference of the structure tensor's eigenvalues, to which slopes add only if they run one way.
-    straight = np.hypot(pooled(across**2 - down**2), pooled(2 * across * down)) + np.float32(0.1)
-    return 1 / (1 + (params.faint_edge * pooled(error**2) / straight) ** 2)
-
-
-def _pooled(values: np.ndarray, sigma: float) -> np.ndarray:
-    """Their local mean, at half the size."""
-    return cv2.GaussianBlur(reduce(values, 2), (0, 0), sigma / 2)
+    _, straight = structure_tensor(cv2.transform(guide, _MEAN), params.pooling_sigma)
+    doubt = params.faint_edge * local_mean(error**2, params.pooling_sigma) / (straight + np.float32(0.1))
+    return 1 / (1 + doubt**2)
 
 
 def _scaled(values: np.ndarray, factors: np.ndarray) -> np.ndarray:

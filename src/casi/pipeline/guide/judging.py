@@ -8,6 +8,7 @@ import numpy as np
 from casi.imaging.masks import as_bytes
 from casi.imaging.resampling import enlarge
 from casi.imaging.smooth import smooth_fill
+from casi.imaging.texture import gradient_energy, structure_tensor
 from casi.models.judge import CELL, Judge
 from casi.pipeline.guide.candidates import Candidates
 from casi.pipeline.guide.kernels.cells import add_detail
@@ -28,7 +29,8 @@ def judged(pyramid: Pyramid, guide: Guide, judge: Judge, seed: int, params: Judg
 
     inside = box.clipped(level.hole.shape)
     part, image = inside.seen_from(box).slices, level.image
-    mixed = np.dstack([cv2.convertScaleAbs(np.maximum(mix[part], 0)), image[inside.slices][..., 3]])
+    rgb = cv2.convertScaleAbs(np.maximum(mix[part], 0))
+    mixed = np.dstack([rgb, _texture(rgb, image[inside.slices][..., 3], pyramid.params.texture_gain, params)])
     cv2.copyTo(mixed, as_bytes(level.hole[inside.slices]), image[inside.slices])
     # The judge has learnt its error only within the hole.
     error = np.exp(smooth_fill(error, candidates.context[..., 0] == 0))
@@ -37,6 +39,17 @@ def judged(pyramid: Pyramid, guide: Guide, judge: Judge, seed: int, params: Judg
     shares = gains[1:copies] / (gains.sum(0) + np.float32(1e-3))
     used = Copies(candidates.homographies, shares, box)
     return replace(guide, image=image, level=index, error=errors, copies=used, distinct=candidates.distinct)
+
+
+def _texture(rgb: np.ndarray, predicted: np.ndarray, gain: float, params: JudgeParams) -> np.ndarray:
+    """The network's `predicted` texture, but along the mix's lines no more than the mix has.
+
+    The network spreads a hedge's texture over the bench in front of it, and the patches would bring leaves.
+    """
+    total, straight = structure_tensor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), params.coherence_sigma)
+    lines = np.interp(straight / (total + 1), params.coherence, (0, 1)).astype(np.float32)
+    own = cv2.blur(cv2.convertScaleAbs(gradient_energy(rgb), alpha=gain), (3, 3))
+    return cv2.convertScaleAbs(predicted - cv2.subtract(predicted, own) * enlarge(lines, 2, rgb.shape))
 
 
 def level_to_judge(pyramid: Pyramid, guide: Guide, params: JudgeParams) -> tuple[int, Level]:
