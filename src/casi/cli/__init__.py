@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -62,5 +63,7 @@ def _skip_last_collection() -> None:
 
 def main() -> None:
     """Run the command line and exit with its status."""
+    # If torch's threads spin while they wait, one busy core makes training several times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     atexit.register(_skip_last_collection)
     app(prog_name="casi")
