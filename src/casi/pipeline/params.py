@@ -259,7 +259,7 @@ class FollowingParams:
 
     edge_sigma: float = 3.5  # px. What is finer than this counts as the guide's edges, and is kept whole.
     pooling_sigma: float = 3.0  # px. Strengths are measured over this area, to be steady.
-    faint_edge: float = 0.1  # An edge counts half if its slope squared is this share of the error squared.
+    faint_edge: float = 0.08  # An edge counts half if its slope squared is this share of the error squared.
     tolerance: float = 1.4  # Times the error: the most that patches add, however much they differ.
 
     guide_share: float = 0.45  # Of the finished fill, where the guide has as much detail as the patches.
