@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from casi.pipeline.guide.following import averaging_change, final_change
+from casi.pipeline.guide.following import averaging_change, edge_trust, final_change
 from casi.pipeline.params import FollowingParams
 
 TRUTH = data.astronaut()[:201, :255].astype(np.float32)
@@ -16,7 +16,8 @@ def with_mistakes(seed):
 
 
 def averaged(fill, guide):
-    return fill + averaging_change(fill, guide, np.full(fill.shape[:2], 6, np.float32), FollowingParams())
+    trust = edge_trust(guide, np.full(fill.shape[:2], 6, np.float32), FollowingParams())
+    return fill + averaging_change(fill, guide, trust, FollowingParams())
 
 
 def test_a_detailed_guide_weakens_the_patches_mistakes():

@@ -243,10 +243,8 @@ class JudgeParams:
     depth: float = 160  # px. It works at the finest level at which the hole is no deeper,
     area: int = 520**2  # and its box no larger, in px². Its cost grows with the area.
     seed_share: float = 0.6  # Of the candidates that any seed but 0 keeps, so that it gives another fill.
-    coherence: tuple[float, float] = (
-        0.65,
-        0.9,
-    )  # The share of slopes that run one way, from texture to lines.
+    # The share of slopes that run one way. Up to the first it is texture, and from the second on, lines.
+    coherence: tuple[float, float] = (0.65, 0.9)
     coherence_sigma: float = 4  # px. It is measured over this area.
     lines: LineParams = LineParams()
     copies: CopyParams = CopyParams()
@@ -255,9 +253,9 @@ class JudgeParams:
 
 @dataclass(frozen=True)
 class FollowingParams:
-    """How far patches may stray from a guide that states its error. Fitted by descent on LPIPS."""
+    """How far patches may stray from a guide that states its error."""
 
-    edge_sigma: float = 3.5  # px. What is finer than this counts as the guide's edges, and is kept whole.
+    edge_sigma: float = 3.5  # px. What is finer than this counts as the guide's edges.
     pooling_sigma: float = 3.0  # px. Strengths are measured over this area, to be steady.
     faint_edge: float = 0.08  # An edge counts half if its slope squared is this share of the error squared.
     tolerance: float = 1.4  # Times the error: the most that patches add, however much they differ.

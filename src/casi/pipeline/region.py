@@ -39,7 +39,7 @@ def fill_region(
         errors = settings.errors[context.box.slices] / np.float32(curve.scale)
         guide = guide_from_estimate(pyramid, curve.encoded(pixels, errors == 0), errors)
         values = _follow(pyramid, guide, settings)
-        clipped = out_of_range(guide)[pyramid.focus.slices]
+        clipped = out_of_range(guide.image[pyramid.focus.slices])
 
     focus = pyramid.focus.moved(context.box.top, context.box.left)
     own = regions.own(region, focus) & ~clipped

@@ -19,6 +19,6 @@ def guide_from_estimate(pyramid: Pyramid, values: np.ndarray, errors: np.ndarray
     return Guide(image, 0, errors / np.float32(tone_map.step), confidence=1, start=start)
 
 
-def out_of_range(guide: Guide) -> np.ndarray:
+def out_of_range(estimate: np.ndarray) -> np.ndarray:
     """Where the estimate has to stay, since it is brighter or darker than any patch could give it."""
-    return cv2.inRange(guide.image, (1, 1, 1, 0), (254, 254, 254, 255)) == 0
+    return cv2.inRange(estimate, (1, 1, 1, 0), (254, 254, 254, 255)) == 0

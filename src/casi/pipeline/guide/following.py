@@ -14,7 +14,7 @@ _NEARBY = np.ones((3, 3), np.uint8)
 
 
 def following_change(
-    rgb: np.ndarray, guide: np.ndarray, error: np.ndarray, params: FollowingParams
+    rgb: np.ndarray, guide: np.ndarray, error: np.ndarray, trust: np.ndarray, params: FollowingParams
 ) -> np.ndarray:
     """What to add to `rgb`, which like `guide` is H x W x 3 float32. `error` is the guide's, at each pixel.
 
@@ -28,7 +28,7 @@ def following_change(
     # By regression, the share of the guide's edges that `rgb` has lost. That loss is not texture.
     steps = cv2.transform(edges, _MEAN)
     lost = -pooled(cv2.transform(fine, _MEAN) * steps) / (pooled(steps * steps) + np.float32(1e-4))
-    fine += _scaled(edges, _trust(guide, error, params) * np.clip(lost, 0, 1))
+    fine += _scaled(edges, trust * np.clip(lost, 0, 1))
     change = -gap
     for band in (fine, broad):
         excess = pooled(cv2.transform(band, _MEAN) ** 2) / (params.tolerance**2 * variance)
@@ -37,7 +37,7 @@ def following_change(
 
 
 def averaging_change(
-    rgb: np.ndarray, guide: np.ndarray, error: np.ndarray, params: FollowingParams
+    rgb: np.ndarray, guide: np.ndarray, trust: np.ndarray, params: FollowingParams
 ) -> np.ndarray:
     """What moves `rgb` part of the way to `guide`, where that has detail of its own.
 
@@ -51,8 +51,7 @@ def averaging_change(
 
     gap, before = guide - rgb, detail_of(rgb)[1] + params.faint_detail
     gap -= cv2.blur(gap, (params.tint_side,) * 2)  # A broad difference is more often the guide's tint.
-    share = params.guide_share * _trust(guide, error, params)
-    change = _scaled(gap, share * np.minimum(detail_of(guide)[1] / before, 1))
+    change = _scaled(gap, params.guide_share * trust * np.minimum(detail_of(guide)[1] / before, 1))
     detail, after = detail_of(rgb + change)
     return change + _scaled(detail, np.sqrt(np.maximum(before / (after + params.faint_detail), 1)) - 1)
 
@@ -61,14 +60,15 @@ def final_change(
     rgb: np.ndarray, guide: np.ndarray, error: np.ndarray, params: FollowingParams
 ) -> np.ndarray:
     """Both of the above, for the finished fill."""
-    result = rgb + following_change(rgb, guide, error, params)
-    result += averaging_change(result, guide, error, params)
+    trust = edge_trust(guide, error, params)
+    result = rgb + following_change(rgb, guide, error, trust, params)
+    result += averaging_change(result, guide, trust, params)
     # An edge that is put back beside the patches' own would leave a halo: a colour that neither has nearby.
     least, most = cv2.erode(np.minimum(rgb, guide), _NEARBY), cv2.dilate(np.maximum(rgb, guide), _NEARBY)
     return result.clip(least, most) - rgb
 
 
-def _trust(guide: np.ndarray, error: np.ndarray, params: FollowingParams) -> np.ndarray:
+def edge_trust(guide: np.ndarray, error: np.ndarray, params: FollowingParams) -> np.ndarray:
     """From 0 to 1, at half the size: how well the guide's straight edges stand out from its error.
 
     Where candidates disagree, their mix holds a faint copy of each one's edges. Those are not to be kept.

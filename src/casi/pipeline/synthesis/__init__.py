@@ -12,7 +12,7 @@ import numpy as np
 
 from casi.imaging.masks import as_bytes
 from casi.imaging.resampling import reduce, resize
-from casi.pipeline.guide.following import following_change
+from casi.pipeline.guide.following import edge_trust, following_change
 from casi.pipeline.guide.prediction import Guide
 from casi.pipeline.params import FollowingParams, SynthesisParams
 from casi.pipeline.pyramid import Level, Pyramid
@@ -122,6 +122,7 @@ def _follow(nnf: NearestNeighbourField, guide: Guide, index: int, params: Follow
     target, error = (reduce(each[box.enlarged(factor).slices], factor) for each in (guide.image, guide.error))
     own = nnf.image[box.slices]
     rgb, target = (cv2.cvtColor(each, cv2.COLOR_RGBA2RGB).astype(np.float32) for each in (own, target))
-    rgb += following_change(rgb, target, error / np.float32(factor**0.5), params)  # Reducing averages errors.
+    error = error / np.float32(factor**0.5)  # Reducing averages errors.
+    rgb += following_change(rgb, target, error, edge_trust(target, error, params), params)
     followed = np.dstack([cv2.convertScaleAbs(np.maximum(rgb, 0)), own[..., 3]])
     cv2.copyTo(followed, as_bytes(nnf.level.hole[box.slices]), own)
