@@ -21,18 +21,28 @@ def gradient_energy(rgb: np.ndarray) -> np.ndarray:
     return cv2.add(cv2.absdiff(padded[:-1, 1:], grey), cv2.absdiff(padded[1:, :-1], grey))
 
 
+def channel_mean(values: np.ndarray) -> np.ndarray:
+    """Several times faster than NumPy's. A plane is its own mean."""
+    return (
+        cv2.transform(values, np.full((1, values.shape[2]), 1 / values.shape[2]))
+        if values.ndim > 2
+        else values
+    )
+
+
 def local_mean(values: np.ndarray, sigma: float) -> np.ndarray:
     """At half the size, which is enough for so smooth a result."""
     return cv2.GaussianBlur(reduce(values, 2), (0, 0), sigma / 2)
 
 
-def structure_tensor(grey: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
-    """The sum and the difference of its eigenvalues, at half the size.
+def structure_tensor(picture: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the difference of its eigenvalues, at half the size, and averaged over any colours.
 
     The first is the mean squared slope. To the second, slopes add only as far as they run one way.
     """
-    across, down = (cv2.Sobel(grey, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-    xx, yy, xy = (local_mean(each, sigma) for each in (across * across, down * down, across * down))
+    across, down = (cv2.Sobel(picture, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+    products = across * across, down * down, across * down
+    xx, yy, xy = (local_mean(channel_mean(each), sigma) for each in products)
     return xx + yy, np.hypot(xx - yy, 2 * xy)
 
 

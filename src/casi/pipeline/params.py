@@ -260,6 +260,11 @@ class FollowingParams:
     faint_edge: float = 0.08  # An edge counts half if its slope squared is this share of the error squared.
     tolerance: float = 1.4  # Times the error: the most that patches add, however much they differ.
 
+    held_share: float = 0.9  # Of the estimate that patches are matched on, along the guide's edges.
+    held_caution: float = 1.7  # Factor on the error there. A blurred edge would attract faint patches,
+    held_sharpening: float = 0.5  # so this share of its detail is added, too,
+    held_sigma: float = 2.0  # which is what is finer than this many px.
+
     guide_share: float = 0.45  # Of the finished fill, where the guide has as much detail as the patches.
     tint_side: int = 21  # px. What counts as a broad difference.
     detail_sigma: float = 1.0  # px. What is finer counts as detail,
@@ -304,8 +309,6 @@ class SynthesisParams:
 
     settling_share: float = 0.5  # Copies with this share of the guide spare a patch the search,
     leading_share: float = 0.2  # if the best one that it can use has this share of theirs.
-    first_follow_iterations: tuple[int, ...] = (2, 5)  # After their votes, the guide's edges are put back;
-    follow_iterations: tuple[int, ...] = (1, 3)  # and after these, at the edge levels.
 
     reach_in_depths: float = 3.3  # How far the first search looks. Its cost grows with the square,
     reach: tuple[int, int] = (24, 48)  # so it keeps within these px,

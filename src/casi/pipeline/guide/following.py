@@ -6,11 +6,23 @@ import cv2
 import numpy as np
 
 from casi.imaging.resampling import enlarge, reduce
-from casi.imaging.texture import finer_than, local_mean, structure_tensor
+from casi.imaging.texture import channel_mean, finer_than, local_mean, structure_tensor
 from casi.pipeline.params import FollowingParams
 
-_MEAN = np.ones((1, 3)) / 3  # The guide's error is one of brightness.
 _NEARBY = np.ones((3, 3), np.uint8)
+
+
+def edges_to_match(
+    guide: np.ndarray, error: np.ndarray, params: FollowingParams
+) -> tuple[np.ndarray, np.ndarray]:
+    """For patches to match: the guide's 8-bit image, sharpened, and the share that it is to have at each pixel."""
+    trust = edge_trust(
+        cv2.cvtColor(guide, cv2.COLOR_RGBA2RGB), error * np.float32(params.held_caution), params
+    )
+    blurred, extra = cv2.GaussianBlur(guide, (0, 0), params.held_sigma), params.held_sharpening
+    return cv2.addWeighted(guide, 1 + extra, blurred, -extra, 0), enlarge(
+        params.held_share * trust, 2, error.shape
+    )
 
 
 def following_change(
@@ -26,12 +38,12 @@ def following_change(
     broad = cv2.GaussianBlur(gap, (0, 0), params.edge_sigma)
     fine, edges = gap - broad, finer_than(guide, params.edge_sigma)
     # By regression, the share of the guide's edges that `rgb` has lost. That loss is not texture.
-    steps = cv2.transform(edges, _MEAN)
-    lost = -pooled(cv2.transform(fine, _MEAN) * steps) / (pooled(steps * steps) + np.float32(1e-4))
+    steps = channel_mean(edges)
+    lost = -pooled(channel_mean(fine) * steps) / (pooled(steps * steps) + np.float32(1e-4))
     fine += _scaled(edges, trust * np.clip(lost, 0, 1))
     change = -gap
     for band in (fine, broad):
-        excess = pooled(cv2.transform(band, _MEAN) ** 2) / (params.tolerance**2 * variance)
+        excess = pooled(channel_mean(band) ** 2) / (params.tolerance**2 * variance)
         change += _scaled(band, 1 / np.sqrt(np.sqrt(1 + excess**2)))  # Near 1 until the excess passes 1.
     return change
 
@@ -47,7 +59,7 @@ def averaging_change(
     def detail_of(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """And its local energy, at half the size."""
         detail = finer_than(picture, params.detail_sigma)
-        return detail, local_mean(cv2.transform(detail, _MEAN) ** 2, params.detail_pooling_sigma)
+        return detail, local_mean(channel_mean(detail) ** 2, params.detail_pooling_sigma)
 
     gap, before = guide - rgb, detail_of(rgb)[1] + params.faint_detail
     gap -= cv2.blur(gap, (params.tint_side,) * 2)  # A broad difference is more often the guide's tint.
@@ -73,7 +85,7 @@ def edge_trust(guide: np.ndarray, error: np.ndarray, params: FollowingParams) ->
 
     Where candidates disagree, their mix holds a faint copy of each one's edges. Those are not to be kept.
     """
-    _, straight = structure_tensor(cv2.transform(guide, _MEAN), params.pooling_sigma)
+    _, straight = structure_tensor(guide, params.pooling_sigma)
     doubt = params.faint_edge * local_mean(error**2, params.pooling_sigma) / (straight + np.float32(0.1))
     return 1 / (1 + doubt**2)
 

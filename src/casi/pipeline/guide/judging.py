@@ -46,7 +46,7 @@ def _texture(rgb: np.ndarray, predicted: np.ndarray, gain: float, params: JudgeP
 
     The network spreads a hedge's texture over the bench in front of it, and the patches would bring leaves.
     """
-    total, straight = structure_tensor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), params.coherence_sigma)
+    total, straight = structure_tensor(rgb, params.coherence_sigma)
     lines = np.interp(straight / (total + 1), params.coherence, (0, 1)).astype(np.float32)
     own = cv2.blur(cv2.convertScaleAbs(gradient_energy(rgb), alpha=gain), (3, 3))
     return cv2.convertScaleAbs(predicted - cv2.subtract(predicted, own) * enlarge(lines, 2, rgb.shape))

@@ -3,16 +3,14 @@
 Each level alternates between matching patches and letting them vote, as in Wexler et al. 2007.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import cv2
 import numpy as np
 
 from casi.imaging.masks import as_bytes
 from casi.imaging.resampling import reduce, resize
-from casi.pipeline.guide.following import edge_trust, following_change
+from casi.pipeline.guide.following import edges_to_match
 from casi.pipeline.guide.prediction import Guide
 from casi.pipeline.params import FollowingParams, SynthesisParams
 from casi.pipeline.pyramid import Level, Pyramid
@@ -43,13 +41,13 @@ def synthesise(
     nnf = coarsest = _match_guide(level, start, guide, transparency, seed, params, following)
     for index in reversed(range(start)):
         nnf.vote()
-        _follow(nnf, guide, index + 1, following)
         level, coarse = pyramid.levels[index], nnf
         nnf = NearestNeighbourField(level, with_transparency(level.image, transparency, index), params)
         nnf.start_from(coarse)
         if start - index <= params.edge_levels:
             nnf.anchor_to(coarse.image, 2, guide.weight(params.coarse_weight))
-            _grow_from_edge(nnf, partial(_follow, nnf, guide, index, following), params)
+            _hold_to_edges(nnf, guide, index, following)
+            _grow_from_edge(nnf, params)
         else:
             nnf.anchor_to(coarse.image, 2, weight=1.0)
             for _ in range(params.fine_iterations if index else 0):
@@ -89,6 +87,7 @@ def _match_guide(
     nnf = NearestNeighbourField(level, with_transparency(image, transparency, index), params)
     nnf.anchor_to(target, 1, guide.weight(params.guide_weight))
     nnf.start_anywhere()
+    _hold_to_edges(nnf, guide, index, following)
 
     unsettled = nnf.active
     if guide.copies:
@@ -98,31 +97,24 @@ def _match_guide(
     for number in range(int(np.clip(level.depth, *params.iterations))):
         if number:
             nnf.vote()
-        if number in params.first_follow_iterations:
-            _follow(nnf, guide, index, following)
         nnf.propagate(usage.updated_factors(), params.coherence_weight)
     return nnf
 
 
-def _grow_from_edge(nnf: NearestNeighbourField, follow: Callable[[], None], params: SynthesisParams) -> None:
+def _grow_from_edge(nnf: NearestNeighbourField, params: SynthesisParams) -> None:
     for number in range(params.edge_iterations):
         nnf.vote()
-        if number in params.follow_iterations:
-            follow()
         if not number:
             search_along_edge(nnf, params)
         nnf.propagate(coherence_weight=params.coherence_weight)
 
 
-def _follow(nnf: NearestNeighbourField, guide: Guide, index: int, params: FollowingParams) -> None:
-    """Put the guide's edges into the estimate, so that the next patches have to match them."""
+def _hold_to_edges(nnf: NearestNeighbourField, guide: Guide, index: int, params: FollowingParams) -> None:
+    """Make the patches match the guide's edges, and not their own last vote, in which a line can drift."""
     if guide.error is None or index < guide.level:
         return
-    factor, box = 2 ** (index - guide.level), nnf.box
-    target, error = (reduce(each[box.enlarged(factor).slices], factor) for each in (guide.image, guide.error))
-    own = nnf.image[box.slices]
-    rgb, target = (cv2.cvtColor(each, cv2.COLOR_RGBA2RGB).astype(np.float32) for each in (own, target))
-    error = error / np.float32(factor**0.5)  # Reducing averages errors.
-    rgb += following_change(rgb, target, error, edge_trust(target, error, params), params)
-    followed = np.dstack([cv2.convertScaleAbs(np.maximum(rgb, 0)), own[..., 3]])
-    cv2.copyTo(followed, as_bytes(nnf.level.hole[box.slices]), own)
+    factor = 2 ** (index - guide.level)
+    target, error = (
+        reduce(each[nnf.box.enlarged(factor).slices], factor) for each in (guide.image, guide.error)
+    )
+    nnf.hold_to(*edges_to_match(target, error / np.float32(factor**0.5), params))  # Reducing averages errors.

@@ -53,6 +53,7 @@ class NearestNeighbourField:
         self.sources = np.empty((*self.active.shape, 2), np.int32)
         self._anchors: np.ndarray = np.zeros((*self.active.shape, 4), np.float32)
         self._anchor_weights = np.zeros_like(self._anchors)
+        self._held: tuple[np.ndarray, np.ndarray] | None = None
 
     def at_cells(self, values: np.ndarray) -> np.ndarray:
         """The entries at the cells' top left corners, of an array that starts at the corner of `box`."""
@@ -84,6 +85,10 @@ class NearestNeighbourField:
         self._anchors[:] = cv2.remap(means, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         weights = weight + (1 - weight) * np.exp(-self._anchors[..., 3] / self._params.flat_texture)
         self._anchor_weights = cv2.merge([weights, weights, weights, np.zeros_like(weights)])
+
+    def hold_to(self, target: np.ndarray, shares: np.ndarray) -> None:
+        """From now on, `target` makes up these `shares` of the estimate's colours. Both cover `box`."""
+        self._held = target, shares * self.level.hole[self.box.slices]
 
     def biases(self) -> np.ndarray:
         """What anchoring adds to each cell's patch, in grey levels. The texture channel gets nothing."""
@@ -120,6 +125,9 @@ class NearestNeighbourField:
             self.image = self.image.copy()
         taper = self._peaked if last else _EVEN
         self._vote(self.image, self.biases(), taper, self.level.hole, (0, 0), self.image)
+        if self._held and not last:
+            (target, shares), own = self._held, self.image[self.box.slices]
+            cv2.mixChannels([cv2.blendLinear(target, own, shares, 1 - shares)], [own], (0, 0, 1, 1, 2, 2))
 
     def render(self, picture: np.ndarray, wanted: np.ndarray, biases: np.ndarray | None = None) -> np.ndarray:
         """A four-channel `picture` over `box` as float32, with its patches' votes in the `wanted` pixels."""
