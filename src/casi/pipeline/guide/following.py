@@ -15,7 +15,7 @@ _NEARBY = np.ones((3, 3), np.uint8)
 def edges_to_match(
     guide: np.ndarray, error: np.ndarray, params: FollowingParams
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For patches to match: the guide's 8-bit image, sharpened, and the share that it is to have at each pixel."""
+    """The guide's 8-bit image, sharpened for patches to match, and how much it counts at each pixel."""
     trust = edge_trust(
         cv2.cvtColor(guide, cv2.COLOR_RGBA2RGB), error * np.float32(params.held_caution), params
     )

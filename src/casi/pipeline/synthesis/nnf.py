@@ -12,11 +12,11 @@ from casi.pipeline.synthesis.kernels.vote import patch_means, vote
 from casi.runtime.threads import over_rows
 
 _COMPASS = [(-1, 0), (1, 0), (0, -1), (0, 1)]
-# Candidates for a cell: its own offset, those of the cells 1 and 3 away, and its own moved by a pixel.
+# Candidates for a cell: its own offset, those of the cells 1, 3 and 7 away, and its own moved by 1 or 2 px.
 _MOVES = np.array(
     [(0, 0, 0, 0)]
-    + [(away * down, away * across, 0, 0) for away in (1, 3) for down, across in _COMPASS]
-    + [(0, 0, down, across) for down, across in _COMPASS]
+    + [(away * down, away * across, 0, 0) for away in (1, 3, 7) for down, across in _COMPASS]
+    + [(0, 0, step * down, step * across) for step in (1, 2) for down, across in _COMPASS]
 )
 # While matching, all of a patch votes alike, so that it sways its neighbours.
 _EVEN = np.ones(PATCH, np.float32)
