@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 import casi
 from casi.measures.lines import line_counts, line_recall
@@ -41,6 +42,20 @@ def test_lines_run_through(disc, shapes, row, column):
     filled = casi.fill(scene * ~hole[..., None], hole)
     assert line_recall([line_counts(scene, filled, hole)]) > 0.9
     assert np.abs(filled.astype(int) - scene)[hole].mean() < 6  # The grain alone gives 3.4.
+
+
+def test_slats_in_front_of_a_hedge_cross_a_wide_hole(disc):
+    hedge = cv2.resize(data.gravel(), (1000, 700), interpolation=cv2.INTER_CUBIC)[..., None] * (0.7, 1, 0.4)
+    (rows, columns), hole, wrong = np.mgrid[:700, :1000], disc((700, 1000), 350, 500, 230), []
+    for slope, pitch in [(-0.05, 27), (-0.01, 38), (0.02, 30), (0.06, 35)]:
+        places = (rows - 270 - slope * columns) / (pitch + columns / 400)
+        slats = (places > 0) & (places < 5) & (places % 1 < 0.7)
+        scene = cv2.GaussianBlur(np.where(slats[..., None], (20, 120, 150), hedge), None, 0.7).astype(
+            np.uint8
+        )
+        errors = np.abs(casi.fill(scene, hole).astype(int) - scene).mean(2)
+        wrong.append((errors[hole & slats] > 25).mean())
+    assert np.mean(wrong) < 0.085
 
 
 @pytest.mark.parametrize("left", [100, 290])

@@ -16,13 +16,12 @@ def edges_to_match(
     guide: np.ndarray, error: np.ndarray, params: FollowingParams
 ) -> tuple[np.ndarray, np.ndarray]:
     """The guide's 8-bit image, sharpened for patches to match, and how much it counts at each pixel."""
-    trust = edge_trust(
-        cv2.cvtColor(guide, cv2.COLOR_RGBA2RGB), error * np.float32(params.held_caution), params
+    rgb, extra = cv2.cvtColor(guide, cv2.COLOR_RGBA2RGB), params.held_sharpening
+    shares = params.held_share * edge_trust(rgb, error * np.float32(params.held_caution), params)
+    sharpened = cv2.addWeighted(
+        guide, 1 + extra, cv2.GaussianBlur(guide, (0, 0), params.held_sigma), -extra, 0
     )
-    blurred, extra = cv2.GaussianBlur(guide, (0, 0), params.held_sigma), params.held_sharpening
-    return cv2.addWeighted(guide, 1 + extra, blurred, -extra, 0), enlarge(
-        params.held_share * trust, 2, error.shape
-    )
+    return sharpened, enlarge(shares, 2, error.shape)
 
 
 def following_change(
