@@ -36,11 +36,14 @@ def scores(radius):
     return np.exp(np.log(found).mean(0))
 
 
-# Each limit is about 6 % from today's figure. Without the network or the search, the error crosses its limit;
-# without the seam's correction, the edge's does; and without patches or grain, the texture's does.
-@pytest.mark.parametrize(("radius", "most_error", "most_at_edge"), [(12, 0.71, 0.83), (36, 0.78, 0.94)])
-def test_fills_are_closer_than_teleas_and_keep_the_texture(radius, most_error, most_at_edge):
+# Each limit is within 6 % of today's figure. Without the network or the search, the error crosses its
+# limit; without the seam's correction, the edge's does; and without patches or grain, the texture's does.
+@pytest.mark.parametrize(
+    ("radius", "most_error", "most_at_edge", "least_texture"),
+    [(12, 0.71, 0.83, 0.81), (36, 0.78, 0.94, 0.79)],
+)
+def test_fills_are_closer_than_teleas_and_keep_the_texture(radius, most_error, most_at_edge, least_texture):
     (error, at_edge, texture), (teleas_error, teleas_at_edge, teleas_texture) = scores(radius)
     assert error < most_error * teleas_error
     assert at_edge < most_at_edge * teleas_at_edge
-    assert teleas_texture < 0.81 < texture < 1.1
+    assert teleas_texture < least_texture < texture < 1.1

@@ -15,12 +15,11 @@ _NEARBY = np.ones((3, 3), np.uint8)
 def edges_to_match(
     guide: np.ndarray, error: np.ndarray, params: FollowingParams
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The guide's 8-bit image, sharpened for patches to match, and how much it counts at each pixel."""
+    """The guide's image in 8 bits, sharpened for patches to match, and how much it counts at each pixel."""
     rgb, extra = cv2.cvtColor(guide, cv2.COLOR_RGBA2RGB), params.held_sharpening
     shares = params.held_share * edge_trust(rgb, error * np.float32(params.held_caution), params)
-    sharpened = cv2.addWeighted(
-        guide, 1 + extra, cv2.GaussianBlur(guide, (0, 0), params.held_sigma), -extra, 0
-    )
+    blurred = cv2.GaussianBlur(guide, (0, 0), params.held_sigma)
+    sharpened = cv2.addWeighted(guide, 1 + extra, blurred, -extra, 0, dtype=cv2.CV_8U)
     return sharpened, enlarge(shares, 2, error.shape)
 
 
