@@ -14,6 +14,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# httpcore2 hands the hub client's timeout to epoll, which overflows past 24 days.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", "0")) > 86_400:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "86400"
+
 
 def pytest_xdist_setupnodes():
     """Runs once, before the workers start."""
