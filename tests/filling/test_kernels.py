@@ -8,8 +8,8 @@ from casi.pipeline.blend.relax import relax
 from casi.pipeline.nearest import UNUSABLE, find_nearest
 from casi.pipeline.params import PATCH, SynthesisParams
 from casi.pipeline.pyramid import Level
-from casi.pipeline.synthesis.kernels.match import propagate
-from casi.pipeline.synthesis.kernels.vote import patch_means, vote
+from casi.pipeline.synthesis.kernels.match import HUE_WEIGHT, propagate
+from casi.pipeline.synthesis.kernels.vote import hold, patch_means, vote
 from casi.pipeline.synthesis.nnf import NearestNeighbourField
 from casi.pipeline.synthesis.search import search_near
 
@@ -78,6 +78,25 @@ def test_patch_means(nnf):
         assert np.allclose(means[i, j], patch(nnf.level.image, *nnf.sources[i, j]).mean((0, 1)))
 
 
+def hue(colours):
+    return colours[..., :3] - colours[..., :3].mean(-1, keepdims=True)
+
+
+def test_hold_moves_the_holes_brightness_and_hue_by_their_shares(nnf, rng):
+    box, hole, image = nnf.box, nnf.level.hole, nnf.level.image.copy()
+    target, shares = rng.integers(0, 256, (*box.shape, 4), np.uint8), rng.random(box.shape, np.float32)
+    expected = image.astype(float)
+    gap, share = (target - expected[box.slices])[..., :3], shares[..., None]
+    change = share * (gap - hue(gap)) + np.maximum(share, 0.6) * hue(gap)
+    expected[box.slices][..., :3] += change * hole[box.slices][..., None]
+    hold(0, box.shape[0], target, shares, 0.6, hole, box[:2], image)
+    assert np.abs(image - expected.clip(0, 255)).max() < 0.501
+
+
+def squared_difference(one, other):
+    return ((one - other) ** 2).sum() + (HUE_WEIGHT**2 - 1) * (hue(one - other) ** 2).sum()
+
+
 def test_propagate_takes_the_cheapest_usable_candidate(nnf, rng):
     level, tops, lefts = nnf.level, nnf.tops, nnf.lefts
     moves, improved = (
@@ -114,7 +133,7 @@ def test_propagate_takes_the_cheapest_usable_candidate(nnf, rng):
         beside = [(a, b) for a, b in active if abs(a - i) + abs(b - j) == 1]
         followed = [nnf.sources[a, b] + (tops[i] - tops[a], lefts[j] - lefts[b]) for a, b in beside]
         costs = {
-            c: ((own - patch(level.image, *c)) ** 2).sum()
+            c: squared_difference(own, patch(level.image, *c))
             * factors[c]
             * (1 + 0.05 * sum(np.abs(f - c).sum() > 1 for f in followed))
             for c in candidates & usable

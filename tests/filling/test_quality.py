@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 import casi
 from casi.models.generators import Generator
@@ -42,6 +43,20 @@ def test_a_sky_between_coloured_things_takes_no_tint(disc, colours):
     hole = disc(scene.shape, 200, 250, 95)
     open_sky = (np.abs(rows - 185) < 35)[hole]
     assert errors(scene.clip(0, 255).round().astype(np.uint8), hole)[open_sky].mean() < 1.2
+
+
+def test_coloured_things_nearby_leave_few_scraps_on_grey_ground(disc):
+    """They have the ground's brightness and texture. Matched in plain RGB, they cover 3 % of the fill."""
+    hole, clear, shares = disc((320, 320), 160, 160, 50), disc((320, 320), 160, 160, 70), []
+    for seed in range(8):
+        grey = np.rot90((data.gravel, data.grass)[seed // 4](), seed)[:320, :320]
+        ground = 0.6 * np.dstack([grey] * 3) + 60
+        for top, left in np.random.default_rng(seed).integers(0, 300, (70, 2)):
+            if not clear[top + 8, left + 8]:
+                ground[top : top + 16, left : left + 16] += (-35, 10, 25)
+        filled = casi.fill(ground.clip(0, 255).astype(np.uint8), hole)[hole]
+        shares.append((np.ptp(filled, axis=1) > 20).mean())
+    assert np.mean(shares) < 0.012
 
 
 def test_a_sixteen_bit_gradient_gets_no_bands(disc):

@@ -22,12 +22,8 @@ def gradient_energy(rgb: np.ndarray) -> np.ndarray:
 
 
 def channel_mean(values: np.ndarray) -> np.ndarray:
-    """Several times faster than NumPy's. A plane is its own mean."""
-    return (
-        cv2.transform(values, np.full((1, values.shape[2]), 1 / values.shape[2]))
-        if values.ndim > 2
-        else values
-    )
+    """Several times faster than NumPy's."""
+    return cv2.transform(values, np.full((1, values.shape[2]), 1 / values.shape[2]))
 
 
 def local_mean(values: np.ndarray, sigma: float) -> np.ndarray:
@@ -36,7 +32,7 @@ def local_mean(values: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def structure_tensor(picture: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
-    """The sum and the difference of its eigenvalues, at half the size, and averaged over any colours.
+    """The sum and the difference of its eigenvalues, at half the size, and averaged over the colours.
 
     The first is the mean squared slope. To the second, slopes add only as far as they run one way.
     """

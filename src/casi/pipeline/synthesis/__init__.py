@@ -46,7 +46,7 @@ def synthesise(
         nnf.start_from(coarse)
         if start - index <= params.edge_levels:
             nnf.anchor_to(coarse.image, 2, guide.weight(params.coarse_weight))
-            _hold_to_edges(nnf, guide, index, following)
+            _hold_to_guide(nnf, guide, index, following)
             _grow_from_edge(nnf, params)
         else:
             nnf.anchor_to(coarse.image, 2, weight=1.0)
@@ -87,7 +87,7 @@ def _match_guide(
     nnf = NearestNeighbourField(level, with_transparency(image, transparency, index), params)
     nnf.anchor_to(target, 1, guide.weight(params.guide_weight))
     nnf.start_anywhere()
-    _hold_to_edges(nnf, guide, index, following)
+    _hold_to_guide(nnf, guide, index, following)
 
     unsettled = nnf.active
     if guide.copies:
@@ -109,12 +109,13 @@ def _grow_from_edge(nnf: NearestNeighbourField, params: SynthesisParams) -> None
         nnf.propagate(coherence_weight=params.coherence_weight)
 
 
-def _hold_to_edges(nnf: NearestNeighbourField, guide: Guide, index: int, params: FollowingParams) -> None:
-    """Make the patches match the guide's edges, and not their own last vote, in which a line can drift."""
+def _hold_to_guide(nnf: NearestNeighbourField, guide: Guide, index: int, params: FollowingParams) -> None:
+    """Make the patches match the guide's edges and hues, and not their own last vote, which can drift."""
     if guide.error is None or index < guide.level:
         return
     factor = 2 ** (index - guide.level)
     target, error = (
         reduce(each[nnf.box.enlarged(factor).slices], factor) for each in (guide.image, guide.error)
     )
-    nnf.hold_to(*edges_to_match(target, error / np.float32(factor**0.5), params))  # Reducing averages errors.
+    error = error / np.float32(factor**0.5)  # Reducing averages errors.
+    nnf.hold_to(*edges_to_match(target, error, params), params.held_hue)

@@ -8,7 +8,7 @@ from casi.imaging.masks import depths, ring_round, touched_squares
 from casi.pipeline.params import PATCH, SynthesisParams
 from casi.pipeline.pyramid import Level
 from casi.pipeline.synthesis.kernels.match import inherit, propagate
-from casi.pipeline.synthesis.kernels.vote import patch_means, vote
+from casi.pipeline.synthesis.kernels.vote import hold, patch_means, vote
 from casi.runtime.threads import over_rows
 
 _COMPASS = [(-1, 0), (1, 0), (0, -1), (0, 1)]
@@ -53,7 +53,7 @@ class NearestNeighbourField:
         self.sources = np.empty((*self.active.shape, 2), np.int32)
         self._anchors: np.ndarray = np.zeros((*self.active.shape, 4), np.float32)
         self._anchor_weights = np.zeros_like(self._anchors)
-        self._held: tuple[np.ndarray, np.ndarray] | None = None
+        self._held: tuple[np.ndarray, np.ndarray, float] | None = None
 
     def at_cells(self, values: np.ndarray) -> np.ndarray:
         """The entries at the cells' top left corners, of an array that starts at the corner of `box`."""
@@ -86,9 +86,9 @@ class NearestNeighbourField:
         weights = weight + (1 - weight) * np.exp(-self._anchors[..., 3] / self._params.flat_texture)
         self._anchor_weights = cv2.merge([weights, weights, weights, np.zeros_like(weights)])
 
-    def hold_to(self, target: np.ndarray, shares: np.ndarray) -> None:
-        """From now on, `target` makes up these `shares` of the estimate's colours. Both cover `box`."""
-        self._held = target, shares * self.level.hole[self.box.slices]
+    def hold_to(self, target: np.ndarray, shares: np.ndarray, hue_share: float) -> None:
+        """From now on, `target` makes up these shares of the estimate's colours. The arrays cover `box`."""
+        self._held = target, np.ascontiguousarray(shares), hue_share
 
     def biases(self) -> np.ndarray:
         """What anchoring adds to each cell's patch, in grey levels. The texture channel gets nothing."""
@@ -126,8 +126,8 @@ class NearestNeighbourField:
         taper = self._peaked if last else _EVEN
         self._vote(self.image, self.biases(), taper, self.level.hole, (0, 0), self.image)
         if self._held and not last:
-            (target, shares), own = self._held, self.image[self.box.slices]
-            cv2.mixChannels([cv2.blendLinear(target, own, shares, 1 - shares)], [own], (0, 0, 1, 1, 2, 2))
+            place = self.level.hole, self.box[:2], self.image
+            over_rows(hold, self.box.shape[0], self.box.area * 5, *self._held, *place)
 
     def render(self, picture: np.ndarray, wanted: np.ndarray, biases: np.ndarray | None = None) -> np.ndarray:
         """A four-channel `picture` over `box` as float32, with its patches' votes in the `wanted` pixels."""

@@ -12,10 +12,17 @@ from numpy import uint64
 from casi.pipeline.params import PATCH
 from casi.runtime.compiled import emitted, inlined, kernel
 
+# By this factor a difference in hue counts more than one in brightness. See `_distance`.
+HUE_WEIGHT = 7**0.5
+_NEXT_COLOUR = [4 * pixel + channel for pixel in range(PATCH) for channel in (1, 2, 0, 3)]
+
 
 @emitted
 def _distance(typing: Any, flat: Any, width: Any, one: Any, other: Any) -> Any:
     """The squared difference of the patches that start at two pixels, as whole rows of bytes at a time.
+
+    Each colour's difference is doubled, less the next colour's. That leaves grey as it is and stretches hue
+    by `HUE_WEIGHT`. In plain RGB, a scrap of a blue bench passes for grey pavement.
 
     Written as loops it takes three times as long, since numba would add up each row by itself.
     """
@@ -34,9 +41,9 @@ def _distance(typing: Any, flat: Any, width: Any, one: Any, other: Any) -> Any:
 
         def squared(number: int) -> Any:
             """Neighbours are added in pairs, which processors do in one step with the squaring."""
-            step = builder.sext(
-                builder.sub(row(arguments[2], number), row(arguments[3], number)), row_squares
-            )
+            step = builder.sub(row(arguments[2], number), row(arguments[3], number))
+            turned = builder.shuffle_vector(step, step, row_squares(_NEXT_COLOUR))
+            step = builder.sext(builder.sub(builder.add(step, step), turned), row_squares)
             square, halves = (
                 builder.mul(step, step),
                 (row_sums(list(range(n, 4 * PATCH, 2))) for n in range(2)),

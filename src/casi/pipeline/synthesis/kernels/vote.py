@@ -86,3 +86,31 @@ def patch_means(
                     odd = np.uint32(odd + ((words[source + k] >> np.uint32(8)) & np.uint32(0x00FF00FF)))
             means[i, j, 0], means[i, j, 2] = (even & 0xFFFF) / PATCH**2, (even >> 16) / PATCH**2
             means[i, j, 1], means[i, j, 3] = (odd & 0xFFFF) / PATCH**2, (odd >> 16) / PATCH**2
+
+
+@kernel
+def hold(
+    first: int,
+    last: int,
+    target: np.ndarray,
+    shares: np.ndarray,
+    hue_share: float,
+    hole: np.ndarray,
+    corner: tuple[int, int],
+    image: np.ndarray,
+) -> None:
+    """Move the `hole` in `image` these `shares` of the way to `target`, and its hue at least `hue_share`.
+
+    `target` and `shares` start at `corner`.
+    """
+    for y in range(first, last):
+        for x in range(target.shape[1]):
+            if not hole[corner[0] + y, corner[1] + x]:
+                continue
+            own, gap = image[corner[0] + y, corner[1] + x], np.float32(0)
+            for channel in range(3):
+                gap += (np.float32(target[y, x, channel]) - own[channel]) / np.float32(3)
+            hue = max(shares[y, x], np.float32(hue_share))
+            for channel in range(3):
+                change = hue * (np.float32(target[y, x, channel]) - own[channel] - gap) + shares[y, x] * gap
+                own[channel] = min(max(own[channel] + change + np.float32(0.5), 0), 255)
