@@ -8,7 +8,7 @@ from casi.pipeline.blend.relax import relax
 from casi.pipeline.nearest import UNUSABLE, find_nearest
 from casi.pipeline.params import PATCH, SynthesisParams
 from casi.pipeline.pyramid import Level
-from casi.pipeline.synthesis.kernels.match import HUE_WEIGHT, propagate
+from casi.pipeline.synthesis.kernels.match import STRETCH, propagate
 from casi.pipeline.synthesis.kernels.vote import hold, patch_means, vote
 from casi.pipeline.synthesis.nnf import NearestNeighbourField
 from casi.pipeline.synthesis.search import search_near
@@ -94,7 +94,9 @@ def test_hold_moves_the_holes_brightness_and_hue_by_their_shares(nnf, rng):
 
 
 def squared_difference(one, other):
-    return ((one - other) ** 2).sum() + (HUE_WEIGHT**2 - 1) * (hue(one - other) ** 2).sum()
+    gap = one - other
+    brightness, hues, texture = gap[..., :3] - hue(gap), hue(gap), gap[..., 3]
+    return sum((part**2).sum() for part in (STRETCH[0] * brightness, STRETCH[1] * hues, STRETCH[3] * texture))
 
 
 def test_propagate_takes_the_cheapest_usable_candidate(nnf, rng):

@@ -40,7 +40,7 @@ def scores(radius):
 # limit; without the seam's correction, the edge's does; and without patches or grain, the texture's does.
 @pytest.mark.parametrize(
     ("radius", "most_error", "most_at_edge", "least_texture"),
-    [(12, 0.71, 0.83, 0.81), (36, 0.78, 0.94, 0.79)],
+    [(12, 0.71, 0.83, 0.83), (36, 0.78, 0.94, 0.81)],
 )
 def test_fills_are_closer_than_teleas_and_keep_the_texture(radius, most_error, most_at_edge, least_texture):
     (error, at_edge, texture), (teleas_error, teleas_at_edge, teleas_texture) = scores(radius)

@@ -8,7 +8,7 @@ from casi.models.judge import CELL
 from casi.pipeline.guide.prediction import Copies
 from casi.pipeline.nearest import LANES, UNUSABLE
 from casi.pipeline.params import PATCH, SynthesisParams
-from casi.pipeline.synthesis.kernels.match import HUE_WEIGHT
+from casi.pipeline.synthesis.kernels.match import STRETCH
 from casi.pipeline.synthesis.kernels.search import search
 from casi.pipeline.synthesis.nnf import NearestNeighbourField
 from casi.runtime.threads import over_rows
@@ -24,7 +24,7 @@ _TAPS = np.array(
         for x in range(0, PATCH, side)
     ]
 )
-_WEIGHTS = np.square(np.multiply(_SIDES, (1, HUE_WEIGHT, HUE_WEIGHT, 1)), dtype=np.float32)[_TAPS[:, 0]]
+_WEIGHTS = np.square(np.multiply(_SIDES, STRETCH), dtype=np.float32)[_TAPS[:, 0]]
 
 
 def start_from_copies(

@@ -12,17 +12,18 @@ from numpy import uint64
 from casi.pipeline.params import PATCH
 from casi.runtime.compiled import emitted, inlined, kernel
 
-# By this factor a difference in hue counts more than one in brightness. See `_distance`.
-HUE_WEIGHT = 7**0.5
-_NEXT_COLOUR = [4 * pixel + channel for pixel in range(PATCH) for channel in (1, 2, 0, 3)]
+# The factors by which `_distance` stretches brightness, the two axes of hue, and texture.
+STRETCH = (1, 7**0.5, 7**0.5, 2)
+# For each byte of a row, that of the pixel's next colour. Texture's lies past the row, where there are zeros.
+_NEXT_COLOUR = [byte for red in range(0, 4 * PATCH, 4) for byte in (red + 1, red + 2, red, 4 * PATCH)]
 
 
 @emitted
 def _distance(typing: Any, flat: Any, width: Any, one: Any, other: Any) -> Any:
     """The squared difference of the patches that start at two pixels, as whole rows of bytes at a time.
 
-    Each colour's difference is doubled, less the next colour's. That leaves grey as it is and stretches hue
-    by `HUE_WEIGHT`. In plain RGB, a scrap of a blue bench passes for grey pavement.
+    Each difference is doubled, less the next colour's, which leaves grey as it is and stretches hue.
+    In plain RGB, a scrap of a blue bench passes for grey pavement.
 
     Written as loops it takes three times as long, since numba would add up each row by itself.
     """
@@ -42,7 +43,7 @@ def _distance(typing: Any, flat: Any, width: Any, one: Any, other: Any) -> Any:
         def squared(number: int) -> Any:
             """Neighbours are added in pairs, which processors do in one step with the squaring."""
             step = builder.sub(row(arguments[2], number), row(arguments[3], number))
-            turned = builder.shuffle_vector(step, step, row_squares(_NEXT_COLOUR))
+            turned = builder.shuffle_vector(step, row_words(None), row_squares(_NEXT_COLOUR))
             step = builder.sext(builder.sub(builder.add(step, step), turned), row_squares)
             square, halves = (
                 builder.mul(step, step),
