@@ -78,16 +78,16 @@ def test_patch_means(nnf):
         assert np.allclose(means[i, j], patch(nnf.level.image, *nnf.sources[i, j]).mean((0, 1)))
 
 
-def hue(colours):
+def chroma(colours):
     return colours[..., :3] - colours[..., :3].mean(-1, keepdims=True)
 
 
-def test_hold_moves_the_holes_brightness_and_hue_by_their_shares(nnf, rng):
+def test_hold_moves_the_holes_brightness_and_chroma_by_their_shares(nnf, rng):
     box, hole, image = nnf.box, nnf.level.hole, nnf.level.image.copy()
     target, shares = rng.integers(0, 256, (*box.shape, 4), np.uint8), rng.random(box.shape, np.float32)
     expected = image.astype(float)
     gap, share = (target - expected[box.slices])[..., :3], shares[..., None]
-    change = share * (gap - hue(gap)) + np.maximum(share, 0.6) * hue(gap)
+    change = share * (gap - chroma(gap)) + np.maximum(share, 0.6) * chroma(gap)
     expected[box.slices][..., :3] += change * hole[box.slices][..., None]
     hold(0, box.shape[0], target, shares, 0.6, hole, box[:2], image)
     assert np.abs(image - expected.clip(0, 255)).max() < 0.501
@@ -95,8 +95,8 @@ def test_hold_moves_the_holes_brightness_and_hue_by_their_shares(nnf, rng):
 
 def squared_difference(one, other):
     gap = one - other
-    brightness, hues, texture = gap[..., :3] - hue(gap), hue(gap), gap[..., 3]
-    return sum((part**2).sum() for part in (STRETCH[0] * brightness, STRETCH[1] * hues, STRETCH[3] * texture))
+    parts = STRETCH[0] * (gap[..., :3] - chroma(gap)), STRETCH[1] * chroma(gap), STRETCH[3] * gap[..., 3]
+    return sum((part**2).sum() for part in parts)
 
 
 def test_propagate_takes_the_cheapest_usable_candidate(nnf, rng):

@@ -110,7 +110,7 @@ def _grow_from_edge(nnf: NearestNeighbourField, params: SynthesisParams) -> None
 
 
 def _hold_to_guide(nnf: NearestNeighbourField, guide: Guide, index: int, params: FollowingParams) -> None:
-    """Make the patches match the guide's edges and hues, and not their own last vote, which can drift."""
+    """Make the patches match the guide's edges and chroma, and not their own last vote, which can drift."""
     if guide.error is None or index < guide.level:
         return
     factor = 2 ** (index - guide.level)
@@ -118,4 +118,4 @@ def _hold_to_guide(nnf: NearestNeighbourField, guide: Guide, index: int, params:
         reduce(each[nnf.box.enlarged(factor).slices], factor) for each in (guide.image, guide.error)
     )
     error = error / np.float32(factor**0.5)  # Reducing averages errors.
-    nnf.hold_to(*edges_to_match(target, error, params), params.held_hue)
+    nnf.hold_to(*edges_to_match(target, error, params), params.held_chroma)

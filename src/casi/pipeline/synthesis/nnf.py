@@ -86,9 +86,9 @@ class NearestNeighbourField:
         weights = weight + (1 - weight) * np.exp(-self._anchors[..., 3] / self._params.flat_texture)
         self._anchor_weights = cv2.merge([weights, weights, weights, np.zeros_like(weights)])
 
-    def hold_to(self, target: np.ndarray, shares: np.ndarray, hue_share: float) -> None:
+    def hold_to(self, target: np.ndarray, shares: np.ndarray, chroma_share: float) -> None:
         """From now on, `target` makes up these shares of the estimate's colours. The arrays cover `box`."""
-        self._held = target, np.ascontiguousarray(shares), hue_share
+        self._held = target, np.ascontiguousarray(shares), chroma_share
 
     def biases(self) -> np.ndarray:
         """What anchoring adds to each cell's patch, in grey levels. The texture channel gets nothing."""

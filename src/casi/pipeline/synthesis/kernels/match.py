@@ -12,7 +12,7 @@ from numpy import uint64
 from casi.pipeline.params import PATCH
 from casi.runtime.compiled import emitted, inlined, kernel
 
-# The factors by which `_distance` stretches brightness, the two axes of hue, and texture.
+# The factors by which `_distance` stretches brightness, the two axes of chroma, and texture.
 STRETCH = (1, 7**0.5, 7**0.5, 2)
 # For each byte of a row, that of the pixel's next colour. Texture's lies past the row, where there are zeros.
 _NEXT_COLOUR = [byte for red in range(0, 4 * PATCH, 4) for byte in (red + 1, red + 2, red, 4 * PATCH)]
@@ -22,7 +22,7 @@ _NEXT_COLOUR = [byte for red in range(0, 4 * PATCH, 4) for byte in (red + 1, red
 def _distance(typing: Any, flat: Any, width: Any, one: Any, other: Any) -> Any:
     """The squared difference of the patches that start at two pixels, as whole rows of bytes at a time.
 
-    Each difference is doubled, less the next colour's, which leaves grey as it is and stretches hue.
+    Each difference is doubled, less the next colour's, which leaves grey as it is and stretches chroma.
     In plain RGB, a scrap of a blue bench passes for grey pavement.
 
     Written as loops it takes three times as long, since numba would add up each row by itself.

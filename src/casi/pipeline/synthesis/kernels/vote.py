@@ -94,14 +94,14 @@ def hold(
     last: int,
     target: np.ndarray,
     shares: np.ndarray,
-    hue_share: float,
+    chroma_share: float,
     hole: np.ndarray,
     corner: tuple[int, int],
     image: np.ndarray,
 ) -> None:
-    """Move the `hole` in `image` these `shares` of the way to `target`, and its hue at least `hue_share`.
+    """Move the `hole` in `image` these `shares` of the way to `target`. Both start at `corner`.
 
-    `target` and `shares` start at `corner`.
+    Chroma moves at least `chroma_share` of the way.
     """
     for y in range(first, last):
         for x in range(target.shape[1]):
@@ -110,7 +110,9 @@ def hold(
             own, gap = image[corner[0] + y, corner[1] + x], np.float32(0)
             for channel in range(3):
                 gap += (np.float32(target[y, x, channel]) - own[channel]) / np.float32(3)
-            hue = max(shares[y, x], np.float32(hue_share))
+            chroma = max(shares[y, x], np.float32(chroma_share))
             for channel in range(3):
-                change = hue * (np.float32(target[y, x, channel]) - own[channel] - gap) + shares[y, x] * gap
+                change = (
+                    chroma * (np.float32(target[y, x, channel]) - own[channel] - gap) + shares[y, x] * gap
+                )
                 own[channel] = min(max(own[channel] + change + np.float32(0.5), 0), 255)
