@@ -261,10 +261,10 @@ class FollowingParams:
     tolerance: float = 1.4  # Times the error: the most that patches add, however much they differ.
 
     held_share: float = 0.9  # Of the estimate that patches are matched on, along the guide's edges.
-    held_chroma: float = 0.6  # The same for chroma, everywhere. Else a coloured scrap sustains itself.
     held_caution: float = 2.2  # Factor on the error when those are chosen. Soft ones attract faint patches.
     held_sharpening: float = 0.8  # The share of the guide's detail that is added, for the same reason.
     held_sigma: float = 2.0  # px. What is finer counts as that detail.
+    held_chroma: float = 0.6  # The least share in chroma, edge or not. Else a coloured scrap sustains itself.
 
     guide_share: float = 0.45  # Of the finished fill, where the guide has as much detail as the patches.
     tint_side: int = 21  # px. What counts as a broad difference.

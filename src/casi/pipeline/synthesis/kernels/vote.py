@@ -99,9 +99,9 @@ def hold(
     corner: tuple[int, int],
     image: np.ndarray,
 ) -> None:
-    """Move the `hole` in `image` these `shares` of the way to `target`. Both start at `corner`.
+    """Move the `hole` in `image` these `shares` of the way to `target`.
 
-    Chroma moves at least `chroma_share` of the way.
+    Chroma moves at least `chroma_share` of the way. `target` and `shares` start at `corner`.
     """
     for y in range(first, last):
         for x in range(target.shape[1]):
